@@ -1,0 +1,80 @@
+package data
+
+import "slices"
+
+// Missing is the code of a missing text value. A missing number is NaN.
+const Missing = -1
+
+// Column holds one column of a batch in one of four layouts: Float64, Float32,
+// sparse (Float64 with Index) or text (Codes with Levels). Readers must not
+// change it, since it may share memory with the caller or a file.
+type Column struct {
+	Float64 []float64
+	Float32 []float32
+
+	// Sparse says that Float64 holds only the rows in Index, which ascends.
+	// Every other row is zero.
+	Sparse bool
+	Index  []int32
+
+	// Codes are positions in Levels, or Missing. Levels may differ between
+	// batches, repeat a text and list texts that no row uses.
+	Codes  []int32
+	Levels []string
+}
+
+// Floats returns rows lo to hi of a numeric column. It returns the column's own
+// memory if the layout allows, and otherwise fills buf, which must be long enough.
+func (c *Column) Floats(lo, hi int, buf []float64) []float64 {
+	switch {
+	case c.Sparse:
+		buf = buf[:hi-lo]
+		clear(buf)
+		from, to := c.Entries(lo, hi)
+		for k := from; k < to; k++ {
+			buf[int(c.Index[k])-lo] = c.Float64[k]
+		}
+		return buf
+	case c.Float32 != nil:
+		buf = buf[:hi-lo]
+		for i, v := range c.Float32[lo:hi] {
+			buf[i] = float64(v)
+		}
+		return buf
+	default:
+		return c.Float64[lo:hi]
+	}
+}
+
+// Entries returns the range of a sparse column's entries that lie in rows lo to hi.
+func (c *Column) Entries(lo, hi int) (from, to int) {
+	from, _ = slices.BinarySearch(c.Index, int32(lo))
+	to, _ = slices.BinarySearch(c.Index, int32(hi))
+	return from, to
+}
+
+// Take returns a copy of the given rows, which must ascend.
+func (c *Column) Take(rows []int32) Column {
+	if !c.Sparse {
+		return Column{Float64: take(c.Float64, rows), Float32: take(c.Float32, rows), Codes: take(c.Codes, rows), Levels: c.Levels}
+	}
+	taken := Column{Sparse: true}
+	for k, row := range c.Index {
+		if at, found := slices.BinarySearch(rows, row); found {
+			taken.Index = append(taken.Index, int32(at))
+			taken.Float64 = append(taken.Float64, c.Float64[k])
+		}
+	}
+	return taken
+}
+
+func take[T float32 | float64 | int32](values []T, rows []int32) []T {
+	if values == nil {
+		return nil
+	}
+	taken := make([]T, len(rows))
+	for i, row := range rows {
+		taken[i] = values[row]
+	}
+	return taken
+}
