@@ -1,0 +1,119 @@
+package data
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/coppice-ml/coppice/data/internal/literal"
+)
+
+// AppendText appends the canonical spelling of a value of this kind, such as 2.5,
+// true or 2024-01-30. A missing value has none.
+func (k Kind) AppendText(dst []byte, value float64) []byte {
+	switch {
+	case math.IsNaN(value):
+		return dst
+	case k == Boolean:
+		return literal.AppendBoolean(dst, value)
+	case k == Time && !math.IsInf(value, 0):
+		return literal.AppendTime(dst, value)
+	}
+	return literal.AppendNumber(dst, value)
+}
+
+// Convert replaces column j, which holds values of kind from, by one of the
+// field's kind. Sources call it in Scan. It never writes to the old column.
+func (b *Batch) Convert(j int, from Kind, to Field) error {
+	style := literal.Style{Mark: '.'}
+	switch {
+	case to.Kind != Number && to.Kind != Boolean && to.Kind != Time && to.Kind != Text:
+		return fmt.Errorf("column %q: unknown kind %q", to.Name, to.Kind)
+	case from == to.Kind, from == Boolean && to.Kind == Number:
+		return nil
+	case from == Text && to.Kind == Number:
+		return b.Parse(j, to.Name, style.Number)
+	case from == Text && to.Kind == Boolean:
+		return b.Parse(j, to.Name, style.Boolean)
+	case from == Text:
+		return b.Parse(j, to.Name, style.Time)
+	}
+	values := b.Columns[j].dense(b.Rows)
+	if to.Kind == Text {
+		b.Columns[j] = spell(values, from)
+		return nil
+	}
+	for row, value := range values {
+		if !math.IsNaN(value) && (from != Number || to.Kind != Boolean || !literal.IsBoolean(value)) {
+			return b.ErrorAt(row, to.Name, fmt.Errorf("%s is a %s, but a %s is needed; change the column's type", from.AppendText(nil, value), from, to.Kind))
+		}
+	}
+	return nil
+}
+
+// Parse replaces text column j, called name, by what parse makes of its texts.
+func (b *Batch) Parse(j int, name string, parse func(text string) (float64, error)) error {
+	column := &b.Columns[j]
+	values := make([]float64, b.Rows)
+	parsed, known := make([]float64, len(column.Levels)), make([]bool, len(column.Levels))
+	for row, code := range column.Codes {
+		if code == Missing {
+			values[row] = math.NaN()
+			continue
+		}
+		if !known[code] {
+			value, err := parse(column.Levels[code])
+			if err != nil {
+				return b.ErrorAt(row, name, err)
+			}
+			parsed[code], known[code] = value, true
+		}
+		values[row] = parsed[code]
+	}
+	*column = Column{Float64: values}
+	return nil
+}
+
+func spell(values []float64, kind Kind) Column {
+	column := Column{Codes: make([]int32, len(values))}
+	codes := map[float64]int32{}
+	for row, value := range values {
+		if math.IsNaN(value) {
+			column.Codes[row] = Missing
+			continue
+		}
+		code, ok := codes[value]
+		if !ok {
+			code = int32(len(column.Levels))
+			codes[value] = code
+			column.Levels = append(column.Levels, string(kind.AppendText(nil, value)))
+		}
+		column.Codes[row] = code
+	}
+	return column
+}
+
+// dense returns all rows of a numeric column, copying only if it must.
+func (c *Column) dense(rows int) []float64 {
+	if !c.Sparse && c.Float32 == nil {
+		return c.Float64
+	}
+	return c.Floats(0, rows, make([]float64, rows))
+}
+
+// Slice returns rows lo to hi, which share the column's values.
+func (c *Column) Slice(lo, hi int) Column {
+	switch {
+	case c.Sparse:
+		from, to := c.Entries(lo, hi)
+		index := make([]int32, to-from)
+		for k := range index {
+			index[k] = c.Index[from+k] - int32(lo)
+		}
+		return Column{Sparse: true, Index: index, Float64: c.Float64[from:to]}
+	case c.Codes != nil:
+		return Column{Codes: c.Codes[lo:hi], Levels: c.Levels}
+	case c.Float32 != nil:
+		return Column{Float32: c.Float32[lo:hi]}
+	}
+	return Column{Float64: c.Float64[lo:hi]}
+}

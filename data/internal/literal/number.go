@@ -1,0 +1,219 @@
+package literal
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// ErrAmbiguous marks a value that could be read in two ways.
+var ErrAmbiguous = errors.New("is ambiguous")
+
+// Style is how one column spells its values.
+type Style struct {
+	Mark  byte      // the decimal mark, or 0 if either is as likely
+	Sure  bool      // whether the other mark is ruled out
+	Unit  string    // the unit or currency that numbers may carry
+	Order DateOrder // of dates such as 03/04/2024
+}
+
+// Number reads text as a number, or as NaN if it is missing.
+func (s Style) Number(text string) (float64, error) {
+	quantity, err := s.Quantity(text)
+	switch {
+	case err == nil && quantity.Unit == s.Unit:
+		return quantity.Value, nil
+	case err == nil && quantity.Unit == "" && (s.Unit != "%" || quantity.Value == 0):
+		return quantity.Value, nil
+	case err == nil && s.Unit == "":
+		return 0, fmt.Errorf("%.60q is not a plain number; remove the %q", text, quantity.Unit)
+	case err == nil:
+		return 0, fmt.Errorf("%.60q is not in %q like the rest of the column; use one unit throughout", text, s.Unit)
+	case IsMissing(text):
+		return math.NaN(), nil
+	}
+	if value, certain, _ := Truth(text); certain {
+		return oneIf(value), nil
+	}
+	return 0, err
+}
+
+// Quantity is a number with the unit or currency written beside it, if any.
+// A percentage has already been divided by 100.
+type Quantity struct {
+	Value float64
+	Unit  string
+}
+
+// Quantity reads a number with any unit.
+func (s Style) Quantity(text string) (Quantity, error) {
+	point, pointOK := ParseQuantity(text, '.')
+	comma, commaOK := ParseQuantity(text, ',')
+	switch {
+	case !pointOK && !commaOK:
+		return Quantity{}, notNumberError(text)
+	case s.Sure && s.Mark == '.' && pointOK, !s.Sure && !commaOK:
+		return point, nil
+	case s.Sure && s.Mark == ',' && commaOK, !s.Sure && !pointOK:
+		return comma, nil
+	case s.Sure:
+		return Quantity{}, fmt.Errorf("%.60q is not a number with the decimal mark %q; correct it or set --decimal", text, string(s.Mark))
+	case point == comma, s.Mark == '.' && strings.Contains(text, "."):
+		return point, nil
+	}
+	return Quantity{}, fmt.Errorf("%.60q %w: it could be %v or %v; set --decimal to . or ,", text, ErrAmbiguous, point.Value, comma.Value)
+}
+
+// notNumberError is cheap to make, as typing meets it for every word.
+type notNumberError string
+
+func (e notNumberError) Error() string {
+	return fmt.Sprintf("%.60q is not a number; correct it or leave it empty", string(e))
+}
+
+// ParseQuantity reads a number as people write it, given its decimal mark: with
+// thousands separators, a unit, an accountant's minus, or as a clock time.
+func ParseQuantity(text string, mark byte) (Quantity, bool) {
+	text = strings.TrimSpace(toASCII(text))
+	if seconds, ok := parseElapsed(text); ok {
+		return Quantity{Value: seconds}, true
+	}
+	text, negative := cutSign(text)
+	if strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity") || text == "∞" {
+		return Quantity{Value: withSign(math.Inf(1), negative)}, true
+	}
+	currency, text := cutCurrency(text)
+	if currency != "" && !negative {
+		text, negative = cutSign(text)
+	}
+	var room [40]byte
+	plain, rest := appendPlain(room[:0], text, mark)
+	value, end := ScanDecimal(plain, 0, '.')
+	unit := strings.TrimSpace(rest)
+	if end == 0 || end != len(plain) || unit != "" && (currency != "" || !isUnit(unit, rest[0] == ' ')) {
+		return Quantity{}, false
+	}
+	if unit == "%" {
+		value = hundredth(value)
+	}
+	return Quantity{withSign(value, negative), currency + unit}, true
+}
+
+func withSign(value float64, negative bool) float64 {
+	if negative {
+		return -value
+	}
+	return value
+}
+
+// hundredth moves the decimal point, since dividing would round a second time.
+func hundredth(value float64) float64 {
+	digits, power, _ := strings.Cut(strconv.FormatFloat(value, 'e', -1, 64), "e")
+	exponent, _ := strconv.Atoi(power)
+	value, _ = strconv.ParseFloat(digits+"e"+strconv.Itoa(exponent-2), 64)
+	return value
+}
+
+func cutSign(text string) (rest string, negative bool) {
+	last := len(text) - 1
+	switch {
+	case last < 1:
+		return text, false
+	case text[0] == '-' || text[0] == '+':
+		return strings.TrimSpace(text[1:]), text[0] == '-'
+	case text[0] == '(' && text[last] == ')':
+		return strings.TrimSpace(text[1:last]), true
+	case text[last] == '-' && isDigit(text[last-1]):
+		return text[:last], true
+	}
+	return text, false
+}
+
+func cutCurrency(text string) (currency, rest string) {
+	end := strings.IndexAny(text, "0123456789-(.,")
+	if end <= 0 {
+		return "", text
+	}
+	if currency = strings.TrimSpace(text[:end]); !isCurrency(currency) {
+		return "", text
+	}
+	return currency, text[end:]
+}
+
+// appendPlain copies the number that text starts with, without its thousands
+// separators and with a decimal point.
+func appendPlain(plain []byte, text string, mark byte) (number []byte, rest string) {
+	digits, rest := cutDigits(text)
+	plain = append(plain, digits...)
+	if len(digits) > 0 && len(digits) <= 3 && digits[0] != '0' {
+		plain, rest = appendGroups(plain, rest, mark)
+	}
+	if rest != "" && rest[0] == mark {
+		digits, rest = cutDigits(rest[1:])
+		plain = append(append(plain, '.'), digits...)
+	}
+	if rest != "" && rest[0]|0x20 == 'e' {
+		_, end := scanExponent([]byte(rest), 0)
+		plain, rest = append(plain, rest[:end]...), rest[end:]
+	}
+	return plain, rest
+}
+
+// appendGroups copies groups of three digits, or India's pairs before the last three.
+func appendGroups(plain []byte, text string, mark byte) (number []byte, rest string) {
+	if text == "" || text[0] == mark || !strings.Contains(",.' ", text[:1]) {
+		return plain, text
+	}
+	separator, pairs := text[0], len(plain) <= 2 && text[0] == ','
+	number, rest = plain, text
+	for text != "" && text[0] == separator {
+		var group string
+		group, text = cutDigits(text[1:])
+		plain = append(plain, group...)
+		if len(group) == 3 {
+			number, rest, pairs = plain, text, false
+		} else if len(group) != 2 || !pairs {
+			break
+		}
+	}
+	return number, rest
+}
+
+func isCurrency(text string) bool {
+	switch text {
+	case "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "SEK", "NOK", "DKK", "PLN", "BRL",
+		"US$", "R$", "A$", "C$", "kr", "zł", "Kč", "円", "元":
+		return true
+	}
+	symbol, size := utf8.DecodeRuneInString(text)
+	return size == len(text) && unicode.Is(unicode.Sc, symbol)
+}
+
+// IsKnownUnit reports whether text is a common unit or currency, and so makes the
+// number before it a measurement rather than a name such as "2 Story".
+func IsKnownUnit(text string) bool {
+	switch text {
+	case "%", "‰", "°", "°C", "°F", "mm", "cm", "m", "km", "in", "ft", "mi", "m2", "m²", "m³", "sqft",
+		"mg", "g", "kg", "lb", "lbs", "oz", "ml", "mL", "l", "cc", "ms", "sec", "min", "h", "hr", "hrs",
+		"km/h", "m/s", "mph", "hp", "kW", "kWh", "Hz", "kcal", "KB", "kB", "MB", "GB", "TB", "pcs":
+		return true
+	}
+	return isCurrency(text)
+}
+
+// isUnit takes any one word for a unit if a space sets it off.
+func isUnit(text string, spaced bool) bool {
+	return IsKnownUnit(text) || spaced && !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !strings.ContainsRune("/°²³", r)
+	})
+}
+
+// IsCode reports whether text is digits with a leading zero, such as 007.
+func IsCode(text string) bool {
+	digits, rest := cutDigits(text)
+	return rest == "" && len(digits) > 1 && digits[0] == '0'
+}

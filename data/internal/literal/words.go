@@ -1,0 +1,123 @@
+package literal
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// IsMissingText reports whether a cell of a text column spells a missing value.
+// The list is short, since "None" and "-" are often real categories.
+func IsMissingText(cell []byte) bool {
+	switch string(cell) {
+	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`:
+		return true
+	}
+	return false
+}
+
+// IsMissing reports whether text stands for a missing number, boolean or time.
+func IsMissing(text string) bool {
+	const longest = len("(missing)")
+	if len(text) > longest {
+		return false
+	}
+	switch strings.ToLower(text) {
+	case "", "na", "n/a", "n.a.", "#n/a", "#na", "#nv", "<na>", "nan", "-nan", "nat", "null", "(null)", `\n`,
+		"none", "nil", "missing", "(missing)", "?", ".", "..", "-", "--", "–", "—":
+		return true
+	}
+	return false
+}
+
+// Truth reads a word for true or false. It is certain unless the word, like
+// "no" or "F", is also a common category.
+func Truth(text string) (value, certain, ok bool) {
+	const longest = len("verdadeiro") + 2
+	if len(text) > longest {
+		return false, false, false
+	}
+	switch strings.ToLower(text) {
+	case "true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина":
+		return true, true, true
+	case "false", "falsch", "faux", "falso", "onwaar", "ложь":
+		return false, true, true
+	case "yes", "y", "t":
+		return true, false, true
+	case "no", "n", "f":
+		return false, false, true
+	}
+	return false, false, false
+}
+
+// Boolean reads text as 0 or 1, or as NaN if it is missing.
+func (s Style) Boolean(text string) (float64, error) {
+	if value, _, ok := Truth(text); ok {
+		return oneIf(value), nil
+	}
+	if value, err := s.Number(text); err == nil && IsBoolean(value) {
+		return value, nil
+	}
+	return 0, fmt.Errorf("%.60q is not true or false; correct it or leave it empty", text)
+}
+
+// IsBoolean reports whether value is 0, 1 or missing.
+func IsBoolean(value float64) bool {
+	return value == 0 || value == 1 || math.IsNaN(value)
+}
+
+// AppendBoolean spells value as true or false.
+func AppendBoolean(dst []byte, value float64) []byte {
+	return strconv.AppendBool(dst, value != 0)
+}
+
+func oneIf(truth bool) float64 {
+	if truth {
+		return 1
+	}
+	return 0
+}
+
+// toASCII replaces other scripts' digits, signs and spaces by plain ones.
+func toASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r < utf8.RuneSelf:
+			return r
+		case unicode.IsDigit(r):
+			// Unicode keeps each script's digits in a run of ten that starts at zero.
+			zero := r
+			for unicode.IsDigit(zero - 1) {
+				zero--
+			}
+			return '0' + (r-zero)%10
+		case r >= '！' && r <= '～':
+			return r - '！' + '!'
+		case r == '−' || r == '–' || r == '‐' || r == '‑':
+			return '-'
+		case r == '’' || r == '٬':
+			return '\''
+		case r == '٫':
+			return '.'
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.Is(unicode.Cf, r):
+			return -1
+		}
+		return r
+	}, text)
+}
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+// cutDigits splits text after its leading digits.
+func cutDigits(text string) (digits, rest string) {
+	n := 0
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return text[:n], text[n:]
+}

@@ -1,0 +1,95 @@
+package data
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/coppice-ml/coppice/data/internal/intern"
+	"github.com/coppice-ml/coppice/data/internal/literal"
+)
+
+// Series is one whole, named column of a [Table]. Slices of numbers are shared,
+// not copied, so leave them unchanged while the table is in use.
+type Series struct {
+	field  Field
+	rows   int
+	column Column
+}
+
+// Numbers is a column of numbers, where NaN is missing.
+func Numbers(name string, values []float64) Series {
+	return Series{Field{name, Number}, len(values), Column{Float64: values}}
+}
+
+// Numbers32 is a column of single-precision numbers, where NaN is missing.
+func Numbers32(name string, values []float32) Series {
+	return Series{Field{name, Number}, len(values), Column{Float32: values}}
+}
+
+// SparseNumbers is a column of the given length that holds values[k] in row
+// index[k] and zero elsewhere. The index must ascend.
+func SparseNumbers(name string, rows int, index []int32, values []float64) Series {
+	return Series{Field{name, Number}, rows, Column{Sparse: true, Index: index, Float64: values}}
+}
+
+// Booleans is a column of true and false.
+func Booleans(name string, values []bool) Series {
+	numbers := make([]float64, len(values))
+	for i, value := range values {
+		if value {
+			numbers[i] = 1
+		}
+	}
+	return Series{Field{name, Boolean}, len(values), Column{Float64: numbers}}
+}
+
+// Times is a column of instants, where the zero time is missing.
+func Times(name string, values []time.Time) Series {
+	seconds := make([]float64, len(values))
+	for i, value := range values {
+		seconds[i] = math.NaN()
+		if !value.IsZero() {
+			seconds[i] = literal.Seconds(value.Unix(), int64(value.Nanosecond()))
+		}
+	}
+	return Series{Field{name, Time}, len(values), Column{Float64: seconds}}
+}
+
+// Texts is a column of categories. As in every source, spaces around a text are
+// no part of it, and "" is missing.
+func Texts(name string, values []string) Series {
+	var (
+		dictionary intern.Dictionary
+		text       []byte
+	)
+	codes := make([]int32, len(values))
+	for i, value := range values {
+		text = append(text[:0], value...)
+		codes[i] = dictionary.Code(text)
+	}
+	return Series{Field{name, Text}, len(values), Column{Codes: codes, Levels: dictionary.Levels()}}
+}
+
+func (s *Series) check(rows int) error {
+	if s.rows != rows || rows < 0 {
+		return fmt.Errorf("it has %d rows, but the table has %d", s.rows, max(rows, 0))
+	}
+	if !s.column.Sparse {
+		return nil
+	}
+	if rows > math.MaxInt32 {
+		return fmt.Errorf("it has %d rows; the limit for a sparse column is %d", rows, math.MaxInt32)
+	}
+	if len(s.column.Index) != len(s.column.Float64) {
+		return fmt.Errorf("it has %d indices but %d values", len(s.column.Index), len(s.column.Float64))
+	}
+	previous := int32(-1)
+	for _, row := range s.column.Index {
+		if row <= previous || int(row) >= rows {
+			return fmt.Errorf("index %d is out of place; indices must ascend from 0 and stay below %d", row, rows)
+		}
+		previous = row
+	}
+	return nil
+}
