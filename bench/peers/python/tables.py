@@ -1,0 +1,98 @@
+"""Makes a case's training and held-out files, once, in the cache."""
+
+import gzip
+import os
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import generate
+from protocol import serve
+
+BATCH_ROWS = 65536
+FOLDS = 4
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def batches(request, part):
+    """Yields generated batches. The held-out part is a fifth as long, within bounds that keep it precise and quick."""
+    held_out = part == "test"
+    rows = min(max(request.rows // 5, 10_000), 200_000) if held_out else request.rows
+    random = np.random.default_rng([1, held_out])
+    for start in range(0, rows, BATCH_ROWS):
+        yield getattr(generate, request.maker)(random, min(BATCH_ROWS, rows - start), request.columns)
+
+
+def write_arrow(path, parts):
+    first = pa.table(next(parts))
+    with pa.ipc.new_file(str(path), first.schema) as writer:
+        writer.write_table(first)
+        for part in parts:
+            writer.write_table(pa.table(part))
+
+
+def write_generated(path, request, part, _):
+    write_arrow(path, batches(request, part))
+
+
+def write_sparse(path, request, part, _):
+    with open(path, "w") as file:
+        for labels, indices, values in batches(request, part):
+            line = "%d" + " %d:%d" * indices.shape[1] + "\n"
+            pairs = np.stack([indices + 1, values], axis=2).reshape(len(labels), -1)
+            file.writelines(line % (label, *row.tolist()) for label, row in zip(labels, pairs))
+
+
+def write_fashion(path, request, part, _):
+    def payload(kind, header_bytes):
+        with gzip.open(FASHION / f"{'train' if part == 'train' else 't10k'}-{kind}-ubyte.gz") as file:
+            return np.frombuffer(file.read(), np.uint8, offset=header_bytes)
+
+    pixels = payload("images-idx3", 16).reshape(-1, 28 * 28)[: request.rows]
+    table = {f"x{i}": column for i, column in enumerate(pixels.T)}
+    write_arrow(path, iter([table | {"label": payload("labels-idx1", 8)[: request.rows]}]))
+
+
+def write_fold(path, request, part, fold):
+    table = pq.read_table(Path(request.reference, "sets", f"{request.set}.parquet"))
+    held_out = np.arange(table.num_rows) % FOLDS == fold
+    pq.write_table(table.filter(held_out == (part == "test")), path)
+
+
+def copy_presplit(path, request, part, _):
+    path.write_bytes(Path(request.reference, "sets", f"{request.set}_{part}.parquet").read_bytes())
+
+
+WRITERS = {
+    "sparse": (write_sparse, "libsvm"),
+    "fashion": (write_fashion, "arrow"),
+    "reference": (write_fold, "parquet"),
+    "presplit": (copy_presplit, "parquet"),
+}
+
+
+def cached(request, part, fold):
+    write, extension = WRITERS.get(request.maker, (write_generated, "arrow"))
+    words = [getattr(request, field) for field in ("maker", "set", "rows", "columns") if hasattr(request, field)]
+    path = Path(request.cache, "-".join(map(str, words)), f"{part}{fold}.{extension}")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        write(partial, request, part, fold)
+        partial.rename(path)
+    return str(path)
+
+
+def make(request):
+    if hasattr(request, "set") and not request.reference:
+        return {"needs": "COPPICE_REFERENCE_DATA"}
+    if request.maker == "fashion" and not FASHION.exists():
+        return {"needs": "Debian's dataset-fashion-mnist"}
+    folds = range(request.folds)
+    return {"splits": [{part: cached(request, part, fold) for part in ("train", "test")} for fold in folds]}
+
+
+if __name__ == "__main__":
+    serve(make)
