@@ -1,0 +1,123 @@
+package learner
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// BlockRows is the most rows that one call reads residuals or values for.
+const BlockRows = team.BlockRows
+
+// Pool runs the pieces of a job on all threads.
+type Pool = team.Pool
+
+// Reducer joins the processes that each hold a share of the rows. Every total
+// across rows must go through it.
+type Reducer = team.Reducer
+
+// Data is the rows that a trainer is bound to: first Rows to fit, then Watched
+// held-out rows, which need a step's values but must not shape it. Rows of
+// weight zero are not among them.
+type Data struct {
+	Features      data.Features
+	Rows, Watched int
+	// FirstRow is how many fitted rows the lower ranks hold, and AllRows how many all do.
+	FirstRow, AllRows int
+	// Weights of the fitted rows; nil if all are 1.
+	Weights []float64
+	Loss    LossTraits
+	Seed    uint64
+	Pool    *Pool
+	Reducer Reducer
+
+	// ScanRows and ScanWatched read the features in order, and may be called again.
+	ScanRows, ScanWatched Scanner
+
+	// A fold's rows are those of Parent at ParentRows, so a learner may prepare the
+	// parent once, with [Shared], and pick from it. Both are nil for other data.
+	Parent     *Data
+	ParentRows []int32
+
+	mutex  sync.Mutex
+	shared sync.Map
+}
+
+// LossTraits is what a learner may know of the loss.
+type LossTraits struct {
+	// Outputs is the number of scores a row has.
+	Outputs int
+	// Curved says that the Newton direction exists.
+	Curved bool
+	// Quadratic says that the loss is half the squared error.
+	Quadratic bool
+	// MinCurvature is the least total Newton weight worth dividing by.
+	MinCurvature float64
+	// MaxStep bounds the change in a score in one round, and may be infinite.
+	MaxStep float64
+}
+
+// Scanner calls visit for each batch of features. first is the position of the
+// batch's first row among the fitted and watched rows.
+type Scanner func(ctx context.Context, visit func(first int, batch *data.Batch) error) error
+
+// Scan reads the fitted rows and then the watched ones.
+func (d *Data) Scan(ctx context.Context, visit func(first int, batch *data.Batch) error) error {
+	if err := d.ScanRows(ctx, visit); err != nil || d.Watched == 0 {
+		return err
+	}
+	return d.ScanWatched(ctx, visit)
+}
+
+// Shared returns what prepare makes of d, running it once for each key. Folds
+// that are bound at the same time wait for it, and must not change the result.
+func Shared[T any](d *Data, key string, prepare func() (T, error)) (T, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	found, _ := d.shared.Load(key)
+	if prepared, ok := found.(T); ok {
+		return prepared, nil
+	}
+	prepared, err := prepare()
+	if err == nil {
+		d.shared.Store(key, prepared)
+	}
+	return prepared, err
+}
+
+// Fold returns the data made of some of d's fitted rows, each list ascending.
+// Folds with different pools may train at the same time.
+func (d *Data) Fold(fitted, watched []int32, pool *Pool) *Data {
+	fold := &Data{
+		Features: d.Features, Rows: len(fitted), Watched: len(watched), Loss: d.Loss, Seed: d.Seed, Pool: pool, Reducer: d.Reducer,
+		ScanRows: d.scanSome(fitted, 0), ScanWatched: d.scanSome(watched, len(fitted)),
+		Parent: d, ParentRows: slices.Concat(fitted, watched),
+	}
+	fold.FirstRow, fold.AllRows = team.Position(d.Reducer, len(fitted))
+	if d.Weights != nil {
+		fold.Weights = (&data.Column{Float64: d.Weights}).Take(fitted).Float64
+	}
+	return fold
+}
+
+func (d *Data) scanSome(rows []int32, start int) Scanner {
+	return func(ctx context.Context, visit func(int, *data.Batch) error) error {
+		d.mutex.Lock() // a source serves one call at a time
+		defer d.mutex.Unlock()
+		var picked []int32
+		done := 0
+		return d.ScanRows(ctx, func(first int, batch *data.Batch) error {
+			picked = picked[:0]
+			for ; done < len(rows) && int(rows[done]) < first+batch.Rows; done++ {
+				picked = append(picked, rows[done]-int32(first))
+			}
+			if len(picked) == 0 {
+				return nil
+			}
+			return visit(start+done-len(picked), batch.Take(picked))
+		})
+	}
+}

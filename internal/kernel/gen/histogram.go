@@ -1,0 +1,144 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func init() { families["histogram"] = histogram }
+
+const (
+	maxColumns  = 32
+	columnCells = 256 + 8
+	// rowsAhead is how far prefetching runs ahead of the adding.
+	rowsAhead = 32
+)
+
+func histogram(f *family) {
+	const parameters = "cells, words []int64, rows []uint32, bins []uint8, stride, columns int"
+	f.sharedKernel("addNarrow", parameters, func(e *emitter) { addRows(e, false) })
+	f.sharedKernel("addWide", parameters, func(e *emitter) { addRows(e, true) })
+	f.kernel("flushNarrow", "gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64", flushNarrow)
+	f.kernel("flushWide", "gradients, masses, cells []int64, keep int64", flushWide)
+}
+
+// addRows has an unrolled loop for every number of columns. The adds are
+// scalar: one store a cycle is the limit, and scattering is no faster.
+func addRows(e *emitter, wide bool) {
+	cells, words, rows, bins := e.base("cells"), e.base("words"), e.base("rows"), e.base("bins")
+	count, stride, columns := e.length("rows"), e.scalar("stride"), e.scalar("columns")
+	locate := func(at mem) (word mem, rowBins reg.Register) {
+		row, offset := e.GP64(), e.GP64()
+		e.MOVL(at, row.As32())
+		e.MOVQ(row, offset)
+		e.IMULQ(stride, offset)
+		e.ADDQ(bins, offset)
+		if wide {
+			e.ADDQ(row, row)
+		}
+		return mem{Base: words, Index: row, Scale: 8}, offset
+	}
+	prefetch := func(at mem, width int) {
+		word, rowBins := locate(at)
+		e.PREFETCHT0(word)
+		e.PREFETCHT0(mem{Base: rowBins})
+		e.PREFETCHT0(mem{Base: rowBins, Disp: width - 1})
+	}
+	lead := e.GP64()
+	e.MOVQ(operand.U32(rowsAhead), lead)
+	e.loop(lead, 1, func(i reg.Register) { prefetch(mem{Base: rows, Index: i, Scale: 4}, maxColumns) })
+
+	for width := maxColumns; width >= 1; width-- {
+		other := e.newLabel()
+		e.CMPQ(columns, operand.U8(width))
+		e.JNE(other)
+		e.finish(e.loop(count, 1, func(i reg.Register) {
+			prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * rowsAhead}, width)
+			word, rowBins := locate(mem{Base: rows, Index: i, Scale: 4})
+			addRow(e, cells, word, rowBins, width, wide)
+		}))
+		e.mark(other)
+	}
+	e.finish(e.zeroScalar())
+}
+
+func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, width int, wide bool) {
+	narrow, pair := e.GP64(), e.XMM()
+	if wide {
+		e.VMOVDQU(word, pair)
+	} else {
+		e.MOVQ(word, narrow)
+	}
+	for j := range width {
+		bin := e.GP64()
+		e.MOVBLZX(mem{Base: rowBins, Disp: j}, bin.As32())
+		if !wide {
+			e.ADDQ(narrow, mem{Base: cells, Index: bin, Scale: 8, Disp: 8 * j * columnCells})
+			continue
+		}
+		e.ADDL(bin.As32(), bin.As32())
+		cell, sum := mem{Base: cells, Index: bin, Scale: 8, Disp: 16 * j * columnCells}, e.XMM()
+		e.VPADDQ(cell, pair, sum)
+		e.VMOVDQU(sum, cell)
+	}
+}
+
+// runningSum returns the prefix sums of x on top of carry, and advances carry.
+func (e *emitter) runningSum(x, carry, zero vector) vector {
+	total := e.vector()
+	if e.avx512() {
+		for _, lanes := range []uint8{1, 2, 4} {
+			moved := e.vector()
+			e.VALIGNQ(operand.U8(8-lanes), zero, x, moved)
+			x = e.addInt(x, moved)
+		}
+		e.VPERMQ(x, e.load(e.table(7)), total)
+	} else {
+		moved := e.vector()
+		e.VPSLLDQ(operand.U8(8), x, moved)
+		x = e.addInt(x, moved)
+		e.VPERMQ(operand.U8(0x55), x, moved)
+		e.VPBLENDD(operand.U8(0x0f), zero, moved, moved)
+		x = e.addInt(x, moved)
+		e.VPERMQ(operand.U8(0xff), x, total)
+	}
+	x = e.addInt(x, carry)
+	e.VPADDQ(total, carry, carry)
+	return x
+}
+
+func flushNarrow(e *emitter) {
+	keep, shift, countBits := e.broadcast("keep"), e.broadcast("gradientShift"), e.broadcast("countBits")
+	zero, carry := e.zero(), e.zero()
+	belowGradient := e.subInt(e.apply(e.VPSLLVQ, e.load(e.table(1)), shift), e.table(1))
+	bias := e.apply(e.VPSRLVQ, e.load(e.table(signBit)), shift)
+	e.finish(e.each([]string{"gradients", "masses", "cells"}, func(at []mem) {
+		word := e.runningSum(e.load(at[2]), carry, zero)
+		e.VMOVUPD(zero, at[2])
+		var gradient vector
+		if e.avx512() {
+			gradient = e.apply(e.VPSRAVQ, word, shift)
+		} else {
+			gradient = e.subInt(e.apply(e.VPSRLVQ, e.xor(word, e.table(signBit)), shift), bias)
+		}
+		curvature := e.shiftRight(e.and(word, belowGradient), narrowCountBits)
+		mass := e.addInt(e.apply(e.VPSLLVQ, curvature, countBits), e.and(word, e.table(1<<narrowCountBits-1)))
+		e.VMOVUPD(e.addInt(gradient, e.and(keep, at[0])), at[0])
+		e.VMOVUPD(e.addInt(mass, e.and(keep, at[1])), at[1])
+	}))
+}
+
+func flushWide(e *emitter) {
+	keep, zero, cells := e.broadcast("keep"), e.zero(), e.base("cells")
+	carries := []vector{e.zero(), e.zero()}
+	e.finish(e.each([]string{"gradients", "masses"}, func(at []mem) {
+		first, second := mem{Base: cells}, mem{Base: cells, Disp: 8 * e.lanes}
+		gradients, masses := e.deinterleave(e.load(first), e.load(second))
+		e.VMOVUPD(zero, first)
+		e.VMOVUPD(zero, second)
+		e.ADDQ(operand.U32(16*e.lanes), cells)
+		for k, x := range []vector{gradients, masses} {
+			e.VMOVUPD(e.addInt(e.runningSum(x, carries[k], zero), e.and(keep, at[k])), at[k])
+		}
+	}))
+}

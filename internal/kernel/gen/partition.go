@@ -1,0 +1,140 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func init() { families["partition"] = partition }
+
+func partition(f *family) {
+	f.kernel("splitBits", "stay, moved []uint64, bins []uint8, set *[32]uint8", splitBits)
+	f.kernel("listBits", "dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64", listBits)
+	f.sharedKernel("splitList", "rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int", splitList)
+}
+
+// memberTest returns a function that says which of 64 bytes are in the set of
+// 256 bits at the given address.
+func (e *emitter) memberTest(set mem) func(bytes mem) reg.Register {
+	bitOf := e.load(e.table(0x8040201008040201))
+	if e.avx512() {
+		table := e.vector()
+		e.VBROADCASTI64X4(set, table)
+		return func(bytes mem) reg.Register {
+			x, mask, in := e.load(bytes), e.K(), e.GP64()
+			e.VPTESTMB(e.apply(e.VPERMB, e.apply(e.VPSRLW, x, operand.U8(3)), table), e.apply(e.VPERMB, x, bitOf), mask)
+			e.KMOVQ(mask, in)
+			return in
+		}
+	}
+	low, high := e.vector(), e.vector()
+	e.VBROADCASTI128(set, low)
+	e.VBROADCASTI128(set.Offset(16), high)
+	return func(bytes mem) reg.Register {
+		halves := []reg.GPVirtual{e.GP64(), e.GP64()}
+		for k, half := range halves {
+			x, entry, found := e.load(bytes.Offset(32*k)), e.vector(), e.vector()
+			index := e.and(e.apply(e.VPSRLW, x, operand.U8(3)), e.table(0x0f0f0f0f0f0f0f0f))
+			e.VPBLENDVB(x, e.apply(e.VPSHUFB, high, index), e.apply(e.VPSHUFB, low, index), entry)
+			bit := e.apply(e.VPSHUFB, bitOf, e.and(x, e.table(0x0707070707070707)))
+			e.VPCMPEQB(e.and(entry, bit), bit, found)
+			e.VPMOVMSKB(found, half.As32())
+		}
+		e.SHLQ(operand.U8(32), halves[1])
+		e.ORQ(halves[1], halves[0])
+		return halves[0]
+	}
+}
+
+func splitBits(e *emitter) {
+	stay, moved, bins := e.base("stay"), e.base("moved"), e.base("bins")
+	test := e.memberTest(mem{Base: e.scalar("set")})
+	e.finish(e.loop(e.length("stay"), 1, func(w reg.Register) {
+		e.PREFETCHT0(mem{Base: bins, Disp: 1024})
+		in := test(mem{Base: bins})
+		e.ANDQ(mem{Base: stay, Index: w, Scale: 8}, in)
+		e.XORQ(in, mem{Base: stay, Index: w, Scale: 8})
+		e.MOVQ(in, mem{Base: moved, Index: w, Scale: 8})
+		e.ADDQ(operand.U8(64), bins)
+	}))
+}
+
+func listBits(e *emitter) {
+	dst, bitmap, count := e.base("dst"), e.base("bitmap"), e.zeroScalar()
+	first, scalar, low := e.vector(), e.GP32(), e.XMM()
+	e.Load(e.Param("first"), scalar)
+	e.VMOVD(scalar, low)
+	e.VPBROADCASTD(low, first)
+	store := func(positions op, skip int) {
+		widened := e.vector()
+		e.VPMOVZXBD(positions, widened)
+		e.VMOVUPD(e.apply(e.VPADDD, widened, first), mem{Base: dst, Index: count, Scale: 4, Disp: 4 * skip})
+	}
+	word, found := e.GP64(), e.GP64()
+	var body func(w reg.Register)
+	if e.avx512() {
+		var counting []uint64
+		for i := range uint64(8) {
+			counting = append(counting, 0x0706050403020100+i*0x0808080808080808)
+		}
+		all := e.load(e.table(counting...))
+		body = func(w reg.Register) {
+			mask, positions, few := e.K(), e.vector(), e.newLabel()
+			e.MOVQ(mem{Base: bitmap, Index: w, Scale: 8}, word)
+			e.KMOVQ(word, mask)
+			e.POPCNTQ(word, found)
+			e.VPCOMPRESSB_Z(all, mask, positions)
+			for quarter := range 4 {
+				// Most lists are of a smaller child, which seldom fills half a word.
+				if quarter == 2 {
+					e.CMPQ(found, operand.U8(32))
+					e.JLE(few)
+				}
+				part := e.XMM()
+				e.VEXTRACTI32X4(operand.U8(quarter), positions, part)
+				store(part, 16*quarter)
+			}
+			e.mark(few)
+			e.ADDQ(found, count)
+			e.VPADDD(e.table(64<<32|64), first, first)
+		}
+	} else {
+		table := e.scalar("positions")
+		body = func(w reg.Register) {
+			for b := range 8 {
+				e.MOVBLZX(mem{Base: bitmap, Index: w, Scale: 8, Disp: b}, word.As32())
+				store(mem{Base: table, Index: word, Scale: 8}, 0)
+				e.POPCNTQ(word, word)
+				e.ADDQ(word, count)
+				e.VPADDD(e.table(8<<32|8), first, first)
+			}
+		}
+	}
+	done := e.loop(e.length("bitmap"), 1, body)
+	e.MOVQ(count, mem{Base: e.scalar("count")})
+	e.finish(done)
+}
+
+// splitList writes each row to both sides and advances one, so it never branches.
+func splitList(e *emitter) {
+	const batch = 8
+	rows, spare, bins, member := e.base("rows"), e.base("spare"), e.base("bins"), e.scalar("member")
+	kept, moved := e.zeroScalar(), e.zeroScalar()
+	done := e.loop(e.length("rows"), batch, func(i reg.Register) {
+		for k := range batch {
+			at, row, side := mem{Base: rows, Index: i, Scale: 4, Disp: 4 * k}, e.GP64(), e.GP64()
+			e.MOVL(at.Offset(4*48), side.As32())
+			e.PREFETCHT0(mem{Base: bins, Index: side, Scale: 1})
+			e.MOVL(at, row.As32())
+			e.MOVBLZX(mem{Base: bins, Index: row, Scale: 1}, side.As32())
+			e.MOVBLZX(mem{Base: member, Index: side, Scale: 1}, side.As32())
+			e.MOVL(row.As32(), mem{Base: rows, Index: kept, Scale: 4})
+			e.MOVL(row.As32(), mem{Base: spare, Index: moved, Scale: 4})
+			e.ADDQ(side, moved)
+			e.XORL(operand.U8(1), side.As32())
+			e.ADDQ(side, kept)
+		}
+	})
+	e.MOVQ(moved, mem{Base: e.scalar("moved")})
+	e.finish(done)
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/operand"
+)
+
+func init() {
+	families["scan"] = func(f *family) {
+		f.kernel("bestThreshold", "gradients, masses []int64, scan *[8]uint64, skipGradient, skipMass int64, best *[2]float64", bestThreshold)
+	}
+}
+
+// The predicates of VCMPPD.
+const (
+	equal       = operand.U8(0x00)
+	lessOrEqual = operand.U8(0x12)
+	ordered     = operand.U8(0x07)
+	atLeast     = operand.U8(0x1d)
+	greater     = operand.U8(0x1e)
+)
+
+// comparison holds where x and y satisfy the predicate.
+type comparison struct {
+	x         vector
+	predicate operand.U8
+	y         op
+}
+
+// where returns a mask of the lanes in which every comparison holds.
+func (e *emitter) where(all ...comparison) op {
+	if e.avx512() {
+		mask := e.K()
+		e.VCMPPD(all[0].predicate, all[0].y, all[0].x, mask)
+		for _, c := range all[1:] {
+			e.VCMPPD(c.predicate, c.y, c.x, mask, mask)
+		}
+		return mask
+	}
+	mask := e.vector()
+	e.VCMPPD(all[0].predicate, all[0].y, all[0].x, mask)
+	for _, c := range all[1:] {
+		next := e.vector()
+		e.VCMPPD(c.predicate, c.y, c.x, next)
+		e.VANDPD(next, mask, mask)
+	}
+	return mask
+}
+
+// assign copies the masked lanes of from to dst.
+func (e *emitter) assign(dst vector, mask op, from vector) {
+	if e.avx512() {
+		e.VMOVAPD(from, mask, dst)
+	} else {
+		e.VBLENDVPD(mask, from, dst, dst)
+	}
+}
+
+// keepWhere zeroes the lanes outside the mask.
+func (e *emitter) keepWhere(mask op, x vector) vector {
+	if !e.avx512() {
+		return e.and(x, mask)
+	}
+	result := e.vector()
+	e.VMOVAPD_Z(x, mask, result)
+	return result
+}
+
+// spill moves a loop's constant to the stack where registers are few.
+func (e *emitter) spill(x vector) op {
+	if e.avx512() {
+		return x
+	}
+	slot := e.AllocLocal(32)
+	e.VMOVUPD(x, slot)
+	return slot
+}
+
+func bestThreshold(e *emitter) {
+	scan := e.scalar("scan")
+	field := func(position int) vector { return e.spread(mem{Base: scan, Disp: 8 * position}) }
+	gradient, curvature, penalty := e.spill(field(0)), field(1), e.spill(field(2))
+	minCurvature, maxCurvature := e.spill(field(3)), e.spill(field(4))
+	// Counts are compared as floats with the same exponent, which AVX2 can do.
+	minRows, maxRows := e.spill(e.or(field(5), e.float(1))), e.spill(e.or(field(6), e.float(1)))
+	countBits := field(7)
+	countMask := e.spill(e.subInt(e.apply(e.VPSLLVQ, e.load(e.table(1)), countBits), e.table(1)))
+	skipGradient, skipMass := e.spill(e.broadcast("skipGradient")), e.spill(e.broadcast("skipMass"))
+	var lanes []uint64
+	for lane := range 8 {
+		lanes = append(lanes, math.Float64bits(float64(lane)))
+	}
+	bin, best, bestBin := e.load(e.table(lanes...)), e.zero(), e.zero()
+
+	done := e.each([]string{"gradients", "masses"}, func(at []mem) {
+		mass := e.subInt(e.load(at[1]), skipMass)
+		rows := e.or(e.and(mass, countMask), e.float(1))
+		left := e.smallToFloat(e.apply(e.VPSRLVQ, mass, countBits))
+		allowed := e.where(comparison{rows, atLeast, minRows}, comparison{rows, lessOrEqual, maxRows},
+			comparison{left, atLeast, minCurvature}, comparison{left, lessOrEqual, maxCurvature})
+		left = e.add(left, penalty)
+		difference := e.sub(e.mul(e.toFloat(e.subInt(e.load(at[0]), skipGradient)), curvature), e.mul(left, gradient))
+		score := e.keepWhere(allowed, e.div(e.mul(difference, difference), e.mul(left, e.sub(curvature, left))))
+		e.assign(bestBin, e.where(comparison{score, greater, best}), bin)
+		e.VMAXPD(best, score, best)
+		e.VADDPD(e.float(float64(e.lanes)), bin, bin)
+	})
+
+	top, first := e.across(e.max, best), e.load(e.float(math.Inf(1)))
+	e.assign(first, e.where(comparison{best, equal, top}), bestBin)
+	result := e.scalar("best")
+	e.VMOVQ(top.AsX(), mem{Base: result})
+	e.VMOVQ(e.across(e.min, first).AsX(), mem{Base: result, Disp: 8})
+	e.finish(done)
+}

@@ -1,0 +1,22 @@
+// Package random derives random numbers from a seed and a position, so that no
+// result depends on the order in which they are drawn.
+package random
+
+// Stream is an endless table of random numbers.
+type Stream uint64
+
+// At returns the number at a position. It is the SplitMix64 generator.
+func (s Stream) At(position int) uint64 {
+	x := uint64(s) + (uint64(position)+1)*0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// Fork returns an independent stream for each key.
+func (s Stream) Fork(key int) Stream { return Stream(s.At(^key)) }
+
+// Uniform returns the number at a position as a fraction in [0, 1).
+func (s Stream) Uniform(position int) float64 {
+	return float64(s.At(position)>>11) / (1 << 53)
+}

@@ -1,0 +1,64 @@
+package loss
+
+import (
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+func init() { Register[Logistic]() }
+
+// logOdds gives the bounds that the two classification losses share.
+type logOdds struct{}
+
+// MaxStep keeps the line search finite on separable data.
+func (logOdds) MaxStep() float64 { return 20 }
+
+// MinCurvature is that of one row predicted with odds of a thousand to one.
+func (logOdds) MinCurvature() float64 { return 1e-3 }
+
+// Logistic is the log loss for two classes. Its score is the log-odds of class 1.
+type Logistic struct{ logOdds }
+
+// Name is "logistic".
+func (Logistic) Name() string { return "logistic" }
+
+// Classes is 2.
+func (Logistic) Classes() int { return 2 }
+
+// Values sets dst to minus the log of the probability given to the label.
+func (Logistic) Values(dst, labels []float64, scores [][]float64) {
+	kernel.LogisticValues(dst, labels, scores[0])
+}
+
+// Gradients sets dst to probability - label.
+func (Logistic) Gradients(dst [][]float64, labels []float64, scores [][]float64) {
+	var unused [team.BlockRows]float64
+	for lo := 0; lo < len(labels); lo += len(unused) {
+		hi := min(lo+len(unused), len(labels))
+		kernel.LogisticDerivatives(dst[0][lo:hi], unused[:], labels[lo:], scores[0][lo:])
+	}
+}
+
+// Derivatives also sets curvatures to p(1-p).
+func (Logistic) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	kernel.LogisticDerivatives(gradients[0], curvatures[0], labels, scores[0])
+}
+
+// Link gives the probability of class 1.
+func (Logistic) Link(scores [][]float64) {
+	s := scores[0]
+	kernel.Scale(s, -1, s)
+	kernel.Exp(s, s)
+	for i, odds := range s {
+		s[i] = 1 / (1 + odds)
+	}
+}
+
+// logOf is math.Log with the same bits on every processor.
+func logOf(x float64) float64 {
+	value := [1]float64{max(x, math.Nextafter(0x1p-1022, 1))}
+	kernel.Log(value[:], value[:])
+	return value[0]
+}

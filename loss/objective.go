@@ -1,0 +1,258 @@
+package loss
+
+import (
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/exact"
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// Rows is what a loss or a metric knows of a table's rows.
+type Rows struct {
+	Labels []float64
+	// Weights are positive; nil if all are 1.
+	Weights []float64
+	// Groups numbers each row's group from 0; nil if there are none.
+	Groups []int32
+	// Events is 1 where the label is the time of an event and 0 where it is
+	// censored; nil if the labels are not times.
+	Events []float64
+}
+
+// Step is a direction in which the scores can move.
+type Step interface {
+	// Values returns one output on rows lo to hi, in buf or in its own memory.
+	Values(output, lo, hi int, buf []float64) []float64
+}
+
+// Objective is a loss on a set of rows, at their current scores. Its totals
+// cover every rank's rows, and do not depend on how the rows are shared out.
+type Objective struct {
+	Loss Loss
+	Rows
+	// Scores may be set directly before a call of Refresh.
+	Scores [][]float64
+
+	pool    *team.Pool
+	reducer team.Reducer
+	weight  float64 // of all rows
+	mean    float64
+	scratch []scratch
+	totals  *exact.Totals
+
+	// The weighted derivatives at Scores, where they are kept between passes.
+	gradients, curvatures [][]float64
+
+	// The step and multiplier that the running sweep works on.
+	step       Step
+	multiplier float64
+
+	advancing, valuing, probing *team.Sweep
+}
+
+// scratch is one worker's blocks, and its views of the rows in hand.
+type scratch struct {
+	scores, step, gradients, curvatures blocks
+	terms                               []float64
+}
+
+// blocks is a block for each output.
+type blocks struct{ own, view [][]float64 }
+
+func newBlocks(outputs int) blocks {
+	return blocks{memory.Matrix[float64](outputs, team.BlockRows), make([][]float64, outputs, outputs+3)}
+}
+
+// of views rows lo to hi of a matrix.
+func (b blocks) of(matrix [][]float64, lo, hi int) [][]float64 {
+	for k := range b.view {
+		b.view[k] = matrix[k][lo:hi]
+	}
+	return b.view
+}
+
+// sized views the first rows of the blocks' own memory.
+func (b blocks) sized(rows int) [][]float64 { return b.of(b.own, 0, rows) }
+
+// keepDerivativesUpTo is the most rows whose derivatives are worth their memory.
+const keepDerivativesUpTo = 4 << 20
+
+// NewObjective returns the objective at scores of zero.
+func NewObjective(l Loss, rows Rows, pool *team.Pool, reducer team.Reducer) *Objective {
+	n, outputs := len(rows.Labels), Outputs(l)
+	o := &Objective{Loss: l, Rows: rows, Scores: memory.Matrix[float64](outputs, n), pool: pool, reducer: reducer}
+	if rows.Weights != nil {
+		o.weight = exact.Total(reducer, rows.Weights)
+	} else {
+		_, all := team.Position(reducer, n)
+		o.weight = float64(all)
+	}
+	o.scratch = make([]scratch, pool.Size())
+	for w := range o.scratch {
+		o.scratch[w] = scratch{newBlocks(outputs), newBlocks(outputs), newBlocks(outputs), newBlocks(outputs), memory.Make[float64](team.BlockRows)}
+	}
+	o.totals = exact.NewTotals(3, pool, reducer)
+	o.advancing, o.valuing, o.probing = team.NewSweep(pool, o.advanceBlock), team.NewSweep(pool, o.valueBlock), team.NewSweep(pool, o.probeBlock)
+	return o
+}
+
+// KeepDerivatives prepares the objective for training, in which derivatives are
+// read several times a round.
+func (o *Objective) KeepDerivatives() {
+	n, outputs := len(o.Labels), len(o.Scores)
+	if o.Quadratic() || outputs == 1 && n > keepDerivativesUpTo {
+		return
+	}
+	o.gradients = memory.Matrix[float64](outputs, n)
+	if o.Curved() {
+		o.curvatures = memory.Matrix[float64](outputs, n)
+	}
+}
+
+// Quadratic says whether the loss is Squared, whose curvature is the weight.
+func (o *Objective) Quadratic() bool {
+	_, ok := o.Loss.(Squared)
+	return ok
+}
+
+// Curved says whether the loss has a curvature of its own.
+func (o *Objective) Curved() bool {
+	_, ok := o.Loss.(Curved)
+	return ok
+}
+
+// MaxStep is the loss's bound on one round's change in a score, or infinity.
+func (o *Objective) MaxStep() float64 {
+	if bounded, ok := o.Loss.(Bounded); ok {
+		return bounded.MaxStep()
+	}
+	return math.Inf(1)
+}
+
+// Weight is the total weight of the rows.
+func (o *Objective) Weight() float64 { return o.weight }
+
+// Mean is the weighted mean loss as of the last Refresh or Advance.
+func (o *Objective) Mean() float64 { return o.mean }
+
+// Refresh brings the mean and the derivatives up to date with Scores.
+func (o *Objective) Refresh() { o.Advance(nil, 0) }
+
+// Advance adds multiplier*step to the scores, and refreshes.
+func (o *Objective) Advance(step Step, multiplier float64) {
+	o.mean = o.sweep(o.advancing, step, multiplier)[0].Value() / o.weight
+}
+
+// MeanAfter is the mean that Advance would give.
+func (o *Objective) MeanAfter(step Step, multiplier float64) float64 {
+	return o.sweep(o.valuing, step, multiplier)[0].Value() / o.weight
+}
+
+func (o *Objective) sweep(sweep *team.Sweep, step Step, multiplier float64) []exact.Sum {
+	o.step, o.multiplier = step, multiplier
+	sweep.Run(0, len(o.Labels))
+	return o.totals.Collect()
+}
+
+// move sets dst to the scores after the running sweep's step, and returns the step.
+func (o *Objective) move(s *scratch, dst [][]float64, lo, hi int) [][]float64 {
+	for k := range dst {
+		s.step.view[k] = o.step.Values(k, lo, hi, s.step.own[k][:hi-lo])
+		kernel.AddScaled(dst[k], o.Scores[k][lo:hi], o.multiplier, s.step.view[k])
+	}
+	return s.step.view
+}
+
+func (o *Objective) advanceBlock(worker, lo, hi int) {
+	s := &o.scratch[worker]
+	scores := s.scores.of(o.Scores, lo, hi)
+	if o.step != nil {
+		o.move(s, scores, lo, hi)
+	}
+	o.addValues(worker, scores, lo, hi)
+	if o.gradients != nil {
+		var curvatures [][]float64
+		if o.curvatures != nil {
+			curvatures = s.curvatures.of(o.curvatures, lo, hi)
+		}
+		o.deriveWeighted(s.gradients.of(o.gradients, lo, hi), curvatures, scores, lo, hi)
+	}
+}
+
+func (o *Objective) valueBlock(worker, lo, hi int) {
+	s := &o.scratch[worker]
+	scores := s.scores.sized(hi - lo)
+	o.move(s, scores, lo, hi)
+	o.addValues(worker, scores, lo, hi)
+}
+
+func (o *Objective) addValues(worker int, scores [][]float64, lo, hi int) {
+	terms := o.scratch[worker].terms[:hi-lo]
+	o.Loss.Values(terms, o.Labels[lo:hi], scores)
+	o.totals.Of(worker)[0].Add(o.weigh(terms, lo))
+}
+
+// weigh multiplies terms, in place, by the weights of the rows from lo on.
+func (o *Objective) weigh(terms []float64, lo int) []float64 {
+	if o.Weights != nil {
+		kernel.Mul(terms, terms, o.Weights[lo:])
+	}
+	return terms
+}
+
+// derive sets the unweighted derivatives, and says whether there are curvatures.
+func (o *Objective) derive(gradients, curvatures, scores [][]float64, lo, hi int) bool {
+	curved, ok := o.Loss.(Curved)
+	if ok {
+		curved.Derivatives(gradients, curvatures, o.Labels[lo:hi], scores)
+	} else {
+		o.Loss.Gradients(gradients, o.Labels[lo:hi], scores)
+	}
+	return ok
+}
+
+func (o *Objective) deriveWeighted(gradients, curvatures, scores [][]float64, lo, hi int) bool {
+	curved := o.derive(gradients, curvatures, scores, lo, hi)
+	for k := range gradients {
+		o.weigh(gradients[k], lo)
+		if curved {
+			o.weigh(curvatures[k], lo)
+		}
+	}
+	return curved
+}
+
+// Derivatives returns one output's weighted derivatives on a block of rows,
+// valid until the worker's next call. The curvatures are nil unless Curved.
+func (o *Objective) Derivatives(worker, output, lo, hi int) (gradients, curvatures []float64) {
+	if o.gradients != nil {
+		if o.curvatures != nil {
+			curvatures = o.curvatures[output][lo:hi]
+		}
+		return o.gradients[output][lo:hi], curvatures
+	}
+	s := &o.scratch[worker]
+	g, c := s.gradients.sized(hi-lo), s.curvatures.sized(hi-lo)
+	if o.deriveWeighted(g, c, s.scores.of(o.Scores, lo, hi), lo, hi) {
+		curvatures = c[output]
+	}
+	return g[output], curvatures
+}
+
+func (o *Objective) meanGradients() []float64 {
+	o.Refresh()
+	totals := exact.NewTotals(len(o.Scores), o.pool, o.reducer)
+	team.NewSweep(o.pool, func(worker, lo, hi int) {
+		for k := range o.Scores {
+			gradients, _ := o.Derivatives(worker, k, lo, hi)
+			totals.Of(worker)[k].Add(gradients)
+		}
+	}).Run(0, len(o.Labels))
+	means := make([]float64, len(o.Scores))
+	for k, sum := range totals.Collect() {
+		means[k] = sum.Value() / o.weight
+	}
+	return means
+}
