@@ -91,29 +91,3 @@ func spell(values []float64, kind Kind) Column {
 	}
 	return column
 }
-
-// dense returns all rows of a numeric column, copying only if it must.
-func (c *Column) dense(rows int) []float64 {
-	if !c.Sparse && c.Float32 == nil {
-		return c.Float64
-	}
-	return c.Floats(0, rows, make([]float64, rows))
-}
-
-// Slice returns rows lo to hi, which share the column's values.
-func (c *Column) Slice(lo, hi int) Column {
-	switch {
-	case c.Sparse:
-		from, to := c.Entries(lo, hi)
-		index := make([]int32, to-from)
-		for k := range index {
-			index[k] = c.Index[from+k] - int32(lo)
-		}
-		return Column{Sparse: true, Index: index, Float64: c.Float64[from:to]}
-	case c.Codes != nil:
-		return Column{Codes: c.Codes[lo:hi], Levels: c.Levels}
-	case c.Float32 != nil:
-		return Column{Float32: c.Float32[lo:hi]}
-	}
-	return Column{Float64: c.Float64[lo:hi]}
-}

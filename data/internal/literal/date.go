@@ -70,6 +70,12 @@ func (d Date) In(order DateOrder) (seconds float64, ok bool) {
 	return d[order], !math.IsNaN(d[order])
 }
 
+// Depends reports whether the date is one day with the day first, and another
+// with the month first.
+func (d Date) Depends() bool {
+	return d[DayFirst] < d[MonthFirst] || d[DayFirst] > d[MonthFirst]
+}
+
 // Shows returns the one order that the date allows, if it rules the others out.
 func (d Date) Shows() DateOrder {
 	_, dayFirst := d.In(DayFirst)

@@ -56,13 +56,13 @@ func (s Style) Quantity(text string) (Quantity, error) {
 	switch {
 	case !pointOK && !commaOK:
 		return Quantity{}, notNumberError(text)
-	case s.Sure && s.Mark == '.' && pointOK, !s.Sure && !commaOK:
+	case s.Mark == '.' && pointOK && (s.Sure || strings.Contains(text, ".")), !s.Sure && !commaOK:
 		return point, nil
-	case s.Sure && s.Mark == ',' && commaOK, !s.Sure && !pointOK:
+	case s.Mark == ',' && commaOK && (s.Sure || strings.Contains(text, ",")), !s.Sure && !pointOK:
 		return comma, nil
 	case s.Sure:
 		return Quantity{}, fmt.Errorf("%.60q is not a number with the decimal mark %q; correct it or set --decimal", text, string(s.Mark))
-	case point == comma, s.Mark == '.' && strings.Contains(text, "."):
+	case point == comma:
 		return point, nil
 	}
 	return Quantity{}, fmt.Errorf("%.60q %w: it could be %v or %v; set --decimal to . or ,", text, ErrAmbiguous, point.Value, comma.Value)

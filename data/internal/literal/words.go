@@ -11,8 +11,8 @@ import (
 
 // IsMissingText reports whether a cell of a text column spells a missing value.
 // The list is short, since "None" and "-" are often real categories.
-func IsMissingText(cell []byte) bool {
-	switch string(cell) {
+func IsMissingText(cell string) bool {
+	switch cell {
 	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`:
 		return true
 	}

@@ -97,6 +97,18 @@ func (s Stages[Job]) work(job *Job) error {
 	return s.Work(job)
 }
 
+// Over returns a Next stage that starts one job for each item.
+func Over[Job, Item any](items []Item, start func(*Job, Item)) func(*Job) (bool, error) {
+	return func(job *Job) (bool, error) {
+		if len(items) == 0 {
+			return false, nil
+		}
+		start(job, items[0])
+		items = items[1:]
+		return true, nil
+	}
+}
+
 // Each calls do for items 0 to n-1 on up to threads goroutines, numbered from 0,
 // and returns the error of the first item that has one.
 func Each(threads, n int, do func(worker, item int) error) error {

@@ -1,0 +1,108 @@
+// Package arrowio reads and writes Arrow: files (Feather 2), streams, and records
+// in memory.
+package arrowio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/columnar"
+	"github.com/coppice-ml/coppice/data/internal/pipeline"
+	"github.com/coppice-ml/coppice/data/internal/raw"
+	"github.com/coppice-ml/coppice/data/internal/unpack"
+)
+
+// Source is Arrow data as a [data.Source] and a [data.Noter].
+type Source struct {
+	*columnar.Schema
+	threads int
+
+	// start begins a pass over the record batches. Its result returns io.EOF after the last.
+	start func(fields []data.Field, positions []int) (next func() (record, error))
+}
+
+// record is the asked columns of one record batch.
+type record struct {
+	rows    int64
+	vectors []vector
+	packed  bool
+}
+
+// piece is some rows of a record, and the memory that they are decoded into.
+type piece struct {
+	record
+	lo, hi   int64
+	before   int64 // rows in earlier pieces
+	decoders []decoder
+	shared   shared
+	batch    data.Batch
+}
+
+// Scan implements [data.Source]. It touches only the asked columns, and of an
+// uncompressed record batch only some rows at a time.
+func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data.Batch) error) error {
+	positions, err := s.Positions(data.FieldNames(fields))
+	if err != nil {
+		return err
+	}
+	next, step := s.start(fields, positions), data.BatchRows(len(fields))
+	var (
+		current    record
+		at, before int64
+	)
+	return pipeline.Stages[piece]{
+		Next: func(p *piece) (bool, error) {
+			for at == current.rows {
+				err := pipeline.Guard(func() (err error) { current, err = next(); return err })
+				if errors.Is(err, io.EOF) {
+					return false, nil
+				} else if err != nil {
+					return false, columnar.Damaged(s.Name(), err)
+				}
+				at = 0
+			}
+			p.record, p.lo, p.hi, p.before = current, at, min(at+int64(step), current.rows), before
+			if current.packed {
+				p.hi = current.rows
+			}
+			at, before = p.hi, before+p.hi-p.lo
+			return true, nil
+		},
+		Work:    func(p *piece) error { return s.decode(p, fields) },
+		Deliver: func(p *piece) error { return p.batch.Split(visit) },
+	}.Run(ctx, s.threads)
+}
+
+func (s *Source) decode(p *piece, fields []data.Field) error {
+	p.batch.Rows, p.batch.Locate = int(p.hi-p.lo), data.LocateRows(s.Name(), p.before)
+	raw.Resize(&p.batch.Columns, len(fields))
+	raw.Resize(&p.decoders, len(fields))
+	for j, field := range fields {
+		kind := p.vectors[j].Type.ReadAs(field.Kind)
+		err := pipeline.Guard(func() (err error) {
+			p.batch.Columns[j], err = p.decoders[j].decode(p.vectors[j], p.lo, p.hi, kind, &p.shared)
+			return err
+		})
+		if err != nil {
+			return columnar.Damaged(s.Name(), fmt.Errorf("column %q: %w", field.Name, err))
+		}
+		if err := p.batch.Convert(j, kind, field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isPacked reports whether a record must be decoded whole. Columns of nulls have
+// no bytes to vouch for their length, so they alone never are.
+func isPacked(vectors []vector) bool {
+	for _, v := range vectors {
+		if v.codec != unpack.None && v.Type.Form != columnar.Null {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,169 @@
+package csvio
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/coppice-ml/coppice/data/internal/textfile"
+)
+
+// separator splits rows into cells. Its methods take text that ends with a line
+// end, and so never check for the end of the text.
+type separator byte
+
+var (
+	errOpenQuote  = errors.New(`a quote is never closed; close it, or write a quote inside a quoted cell as ""`)
+	errAfterQuote = errors.New(`a quote is closed only in the middle of a later line; close it, or write a quote inside a quoted cell as ""`)
+)
+
+func (s separator) ends(c byte) bool {
+	return c == byte(s) || c == '\n' || c == '\r'
+}
+
+// cut returns the cell at text[start:] without its quotes, and the position of the
+// separator or line end after it. The cell is in scratch if it had to be changed.
+func (s separator) cut(text []byte, start int, scratch *[]byte) (cell []byte, end int, err error) {
+	for text[start] == ' ' {
+		start++
+	}
+	end = start
+	if text[start] == '"' {
+		closing, doubled := closingQuote(text, start)
+		if closing < 0 {
+			return nil, start, errOpenQuote
+		}
+		cell, end = text[start+1:closing], closing+1
+		for text[end] == ' ' && s != ' ' {
+			end++
+		}
+		switch {
+		case s.ends(text[end]) && doubled:
+			return undouble(cell, scratch), end, nil
+		case s.ends(text[end]):
+			return cell, end, nil
+		case bytes.ContainsAny(cell, "\r\n"):
+			return nil, start, errAfterQuote
+		}
+		// The quotes are part of the text, as in "Big" Apple.
+	}
+	for !s.ends(text[end]) {
+		end++
+	}
+	cell = text[start:end]
+	if len(cell) > 2 && cell[0] == '=' && cell[1] == '"' && cell[len(cell)-1] == '"' {
+		return cell[2 : len(cell)-1], end, nil // how spreadsheets are told to keep leading zeros
+	}
+	return cell, end, nil
+}
+
+// closingQuote finds the quote that closes text[opening], or returns -1.
+func closingQuote(text []byte, opening int) (at int, doubled bool) {
+	for at = opening + 1; ; at += 2 {
+		distance := bytes.IndexByte(text[at:], '"')
+		if distance < 0 {
+			return -1, false
+		}
+		if at += distance; at+1 == len(text) || text[at+1] != '"' {
+			return at, doubled
+		}
+		doubled = true
+	}
+}
+
+func undouble(cell []byte, scratch *[]byte) []byte {
+	single := (*scratch)[:0]
+	for i := 0; i < len(cell); i++ {
+		if single = append(single, cell[i]); cell[i] == '"' {
+			i++
+		}
+	}
+	*scratch = single
+	return single
+}
+
+// lastRowEnd returns where the last whole row of text ends, or 0. It must see the
+// same quoted cells as cut, but visits only the quotes.
+func (s separator) lastRowEnd(text []byte) int {
+	rowEnd, outside := 0, 0 // text[outside:] starts outside quotes
+	for next := 0; ; {
+		distance := bytes.IndexByte(text[next:], '"')
+		if distance < 0 {
+			return lastLineEnd(text, outside, len(text), rowEnd)
+		}
+		quote := next + distance
+		if next = quote + 1; !s.startsCell(text, quote) {
+			continue
+		}
+		rowEnd = lastLineEnd(text, outside, quote, rowEnd)
+		closing, _ := closingQuote(text, quote)
+		if closing < 0 {
+			return rowEnd
+		}
+		outside, next = closing+1, closing+1
+	}
+}
+
+func lastLineEnd(text []byte, from, to, otherwise int) int {
+	if end := textfile.LastLineEnd(text[from:to]); end > 0 {
+		return from + end
+	}
+	return otherwise
+}
+
+func (s separator) startsCell(text []byte, at int) bool {
+	for at > 0 && text[at-1] == ' ' && s != ' ' {
+		at--
+	}
+	return at == 0 || s.ends(text[at-1])
+}
+
+// record is a row split into cells, without the spaces around them.
+type record struct {
+	cells      []string
+	start, end int // end is where the next row starts
+}
+
+// split reads the row at text[start:]. It stops early past limit cells.
+func (s separator) split(text []byte, start, limit int) (record, error) {
+	var scratch []byte
+	r := record{start: start}
+	for i := start; ; {
+		cell, end, err := s.cut(text, i, &scratch)
+		if err != nil {
+			return r, err
+		}
+		r.cells = append(r.cells, string(bytes.TrimSpace(cell)))
+		if text[end] != byte(s) || len(r.cells) > limit {
+			r.end = textfile.AfterLineEnd(text, end)
+			return r, nil
+		}
+		i = end + 1
+	}
+}
+
+func (r record) filled() (count int) {
+	for _, cell := range r.cells {
+		if cell != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// skipBlank returns where the next row starts if the one at text[start:] has only
+// empty cells, and otherwise start. In a table of one column, "" is a missing value.
+func (s separator) skipBlank(text []byte, start int, single bool) int {
+	for i := start; ; i++ {
+		switch c := text[i]; {
+		case textfile.IsLineEnd(c):
+			return textfile.AfterLineEnd(text, i)
+		case c == '"' && !single && text[i+1] == '"' && s.ends(text[i+2]):
+			i++
+		case c != byte(s) && c != ' ' && c != '\t' && c != endOfFile:
+			return start
+		}
+	}
+}
+
+// endOfFile is the mark that DOS programs leave after the last row.
+const endOfFile = 0x1a

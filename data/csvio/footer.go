@@ -1,0 +1,72 @@
+package csvio
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/coppice-ml/coppice/data/internal/textfile"
+)
+
+// trimFooter drops totals and remarks from the end of a part, and returns a note
+// if there were any.
+func (l *layout) trimFooter(chunk *textfile.Chunk) string {
+	const mostLines = 24
+	text, start := chunk.Text, len(chunk.Text)
+	for lines := 0; lines < mostLines && start > 0; lines++ {
+		start = textfile.LastLineEnd(text[:start-1])
+	}
+	footer, apart := -1, false
+	for start = l.separator.lastRowEnd(text[:start]); start < len(text); {
+		if next := l.separator.skipBlank(text, start, l.width == 1); next > start {
+			// The search may have begun between the two bytes of a line end.
+			start, apart = next, apart || start == 0 || textfile.AfterLineEnd(text, start-1) == start
+			continue
+		}
+		r, err := l.separator.split(text, start, l.widest)
+		if err != nil || len(r.cells) > l.widest {
+			return "" // the parser will explain
+		}
+		ended := !chunk.Open || r.end < len(text)
+		switch {
+		case !l.isTotal(r, text[:start]) && !l.isRemark(r, apart, ended):
+			footer, apart = -1, false
+		case footer < 0:
+			footer, apart = start, true
+		}
+		start = r.end
+	}
+	if footer < 0 {
+		return ""
+	}
+	first, _, _ := bytes.Cut(text[footer:], []byte{'\n'})
+	chunk.Text = text[:footer]
+	return chunk.ErrorAt(footer, fmt.Errorf("skipped the totals or remarks from here on: %.40q", bytes.TrimSpace(first))).Error()
+}
+
+// isTotal wants a label such as Total, which no earlier row has, and no other word.
+func (l *layout) isTotal(r record, before []byte) bool {
+	words := slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return !isWord(cell) })
+	if len(words) != 1 || l.width == 1 || bytes.Contains(before, []byte(words[0])) {
+		return false
+	}
+	switch strings.ToLower(strings.TrimRight(words[0], ": ")) {
+	case "total", "totals", "grand total", "total général", "sum", "subtotal", "average", "mean",
+		"gesamt", "summe", "gesamtergebnis", "totaal", "totale", "totalt", "итого", "合計", "合计", "总计":
+		return true
+	}
+	return false
+}
+
+// isRemark tells a line of prose from a row that was cut off or is mostly missing.
+// apart says that a blank row or a total comes before it.
+func (l *layout) isRemark(r record, apart, ended bool) bool {
+	if l.width == 1 || !isWord(r.cells[0]) {
+		return false
+	}
+	if len(r.cells) < l.width {
+		return apart && !slices.ContainsFunc(r.cells, isValue) || len(r.cells) == 1 && ended && strings.Contains(r.cells[0], " ")
+	}
+	return r.filled() == 1 && (apart && strings.Contains(r.cells[0], " ") || strings.Contains(r.cells[0], ": "))
+}

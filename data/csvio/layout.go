@@ -1,0 +1,239 @@
+package csvio
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/literal"
+	"github.com/coppice-ml/coppice/data/internal/textfile"
+)
+
+// layout says where a part's rows start and how they divide into columns.
+type layout struct {
+	separator separator
+	start     int      // the offset of the first row
+	header    []byte   // as written, to know it where files were joined
+	names     []string // of the usable columns
+	cells     []int    // the position of each in a row
+	width     int      // the cells that a row must have
+	widest    int      // the cells that it may have, if the further ones are empty
+	chunkSize int
+	notes     []string
+}
+
+// isValue reports whether a cell is a number, date or boolean, rather than a word.
+func isValue(cell string) bool {
+	return classify(cell, literal.Style{}) > word
+}
+
+func isWord(cell string) bool {
+	return !literal.IsMissing(cell) && !isValue(cell)
+}
+
+// survey is what the later rows of a head show about each cell position.
+type survey struct {
+	used   int   // positions that are ever filled
+	extent int   // one past the last of them
+	valued []int // positions that mostly hold values
+}
+
+func (h *head) survey() (s survey) {
+	const enough = 16
+	later := h.records[len(h.records)/2:]
+	for at := range h.usual {
+		filled, values, words := false, 0, 0
+		for _, r := range later {
+			if len(r.cells) != h.usual || r.cells[at] == "" {
+				continue
+			}
+			if filled = true; isValue(r.cells[at]) {
+				values++
+			} else if !literal.IsMissing(r.cells[at]) {
+				words++
+			}
+			if values+words == enough {
+				break
+			}
+		}
+		if filled {
+			s.used, s.extent = s.used+1, at+1
+		}
+		if values > words {
+			s.valued = append(s.valued, at)
+		}
+	}
+	return s
+}
+
+// count says how many of the valued positions of r hold what is asks for.
+func (s survey) count(r record, is func(string) bool) (n int) {
+	for _, at := range s.valued {
+		if at < len(r.cells) && is(r.cells[at]) {
+			n++
+		}
+	}
+	return n
+}
+
+// spans reports whether a row is wide enough to be the header rather than a title.
+func (s survey) spans(r record) bool {
+	filled := r.filled()
+	if r.cells[0] == "" && len(r.cells) > 1 && r.cells[1] != "" {
+		filled++ // above an index
+	}
+	return 2*filled > s.used && (!r.isComment() || len(r.cells) >= s.extent)
+}
+
+// findHeader prefers the early row with most names above the columns of values.
+func (h *head) findHeader(s survey) int {
+	const mostDataRows = 3 // titles with dates in them can pass for data
+	best, bestNames, first, dataRows := -1, 0, -1, 0
+	for i, r := range h.records {
+		if !s.spans(r) {
+			continue
+		}
+		if first < 0 || len(h.records[first].cells) < s.extent && len(s.valued) == 0 {
+			first = i
+		}
+		if words := s.count(r, isWord); 2*words < len(s.valued) || words == 0 {
+			if dataRows++; dataRows == mostDataRows {
+				break
+			}
+			continue
+		}
+		names := 0
+		for at, cell := range r.cells {
+			if at == 0 && cell == "" || isWord(cell) {
+				names++
+			}
+		}
+		if names > bestNames && !s.isUnitRow(r, true) && s.count(r, isValue) <= s.count(h.records[first], isValue) {
+			best, bestNames = i, names
+		}
+	}
+	if best >= 0 {
+		return best
+	}
+	return max(first, 0)
+}
+
+// isUnitRow reports whether r has words and no values where values belong. If
+// plainly is set, they must be in brackets, or mostly known units.
+func (s survey) isUnitRow(r record, plainly bool) bool {
+	words := s.count(r, isWord)
+	if words == 0 || s.count(r, isValue) > 0 {
+		return false
+	}
+	units := s.count(r, func(cell string) bool {
+		return cell != "" && (literal.IsKnownUnit(cell) || strings.Contains("([", cell[:1]) || strings.Trim(cell, "-=:") == "" && len(cell) > 2)
+	})
+	return 2*units > words || !plainly && words >= 2
+}
+
+// looksLikeData tells a first row of values from numbered or yearly columns.
+func (s survey) looksLikeData(r record) bool {
+	if len(s.valued) == 0 || s.count(r, isValue) < len(s.valued) {
+		return false
+	}
+	style, previous := literal.Style{Mark: '.'}, -1.0
+	for _, at := range s.valued {
+		name, err := style.Number(r.cells[at])
+		if err != nil {
+			name, err = style.Time(r.cells[at])
+		}
+		if err != nil || name <= previous {
+			return true
+		}
+		previous = name
+	}
+	return len(s.valued) == 1 && r.cells[s.valued[0]] != "0"
+}
+
+// findLayout also leaves in h only the rows below the header.
+func (h *head) findLayout(noHeader bool) (*layout, error) {
+	s := h.survey()
+	l := &layout{separator: h.separator, start: h.records[0].start}
+	titles := make([]string, h.usual)
+	if !noHeader {
+		at := h.findHeader(s)
+		header := h.records[at]
+		if len(h.records) > 1 && s.looksLikeData(header) {
+			return nil, h.ErrorAt(header.start, errors.New("the first row holds values, not column names; add a header row, or set --no-header"))
+		}
+		if at > 0 {
+			l.notes = append(l.notes, fmt.Sprintf("%s: skipped the title above the header on line %d", h.Name, 1+textfile.CountLines(h.Text[:header.start])))
+		}
+		l.start, l.header = header.end, bytes.Clone(h.Text[header.start:header.end])
+		if h.records = h.records[at+1:]; len(h.records) > 1 && s.isUnitRow(h.records[0], false) {
+			l.notes = append(l.notes, h.Name+": skipped the row of units below the header")
+			l.start, h.records = h.records[0].end, h.records[1:]
+		}
+		titles = header.cells
+		titles[0] = strings.TrimPrefix(titles[0], "# ")
+		if len(titles) == h.usual-1 && s.extent == h.usual && h.startsWithRowNames(l.header) {
+			titles = append([]string{""}, titles...)
+		}
+	}
+	h.nameColumns(l, titles, noHeader)
+	h.measureRows(l, len(titles))
+	if err := data.CheckNames(l.names); err != nil {
+		return nil, fmt.Errorf("%s: %w", h.Name, err)
+	}
+	return l, nil
+}
+
+// startsWithRowNames recognises R's write.table, whose header has no cell above them.
+func (h *head) startsWithRowNames(header []byte) bool {
+	seen := map[string]bool{}
+	for _, r := range h.records {
+		if seen[r.cells[0]] || len(r.cells) != h.usual {
+			return false
+		}
+		seen[r.cells[0]] = true
+	}
+	return header[0] == '"' || seen["1"] && seen["2"] && seen[strconv.Itoa(len(h.records))]
+}
+
+func (h *head) nameColumns(l *layout, titles []string, noHeader bool) {
+	for at, name := range titles {
+		unnamed := name == "" || strings.HasPrefix(name, "Unnamed: ")
+		switch {
+		case unnamed && !h.hasValues(at) && (!noHeader || at == len(titles)-1):
+			continue
+		case unnamed && !noHeader && (at == 0 || name == "Unnamed: 0"):
+			l.notes = append(l.notes, fmt.Sprintf("%s: left out column %d, which has no name, as an index", h.Name, at+1))
+			continue
+		case name == "":
+			name = "column_" + strconv.Itoa(at+1)
+		}
+		l.names, l.cells, l.width = append(l.names, name), append(l.cells, at), at+1
+	}
+}
+
+func (h *head) hasValues(at int) bool {
+	for _, r := range h.records {
+		if at < len(r.cells) && r.cells[at] != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// measureRows allows trailing separators only where they are a habit of the file,
+// as one stray separator would otherwise shift a row's values unnoticed.
+func (h *head) measureRows(l *layout, titles int) {
+	l.widest = max(titles, h.usual)
+	counts := map[int]int{}
+	for _, r := range h.records {
+		if counts[len(r.cells)]++; counts[len(r.cells)] > max(len(h.records)/4, 1) {
+			l.widest = max(l.widest, len(r.cells))
+		}
+	}
+	const usualChunk, largestChunk, fewestRows, mostRows = 1 << 20, 16 << 20, 256, 32 << 10
+	rowSize := len(h.Text)/max(h.Lines, 1) + 1
+	l.chunkSize = min(max(usualChunk, fewestRows*rowSize), mostRows*rowSize, largestChunk)
+}

@@ -1,0 +1,145 @@
+package csvio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/pipeline"
+	"github.com/coppice-ml/coppice/data/internal/raw"
+	"github.com/coppice-ml/coppice/data/internal/spill"
+	"github.com/coppice-ml/coppice/data/internal/textfile"
+)
+
+// job is one chunk on its way from text, or from the store, to the caller.
+type job struct {
+	parser
+	part    int
+	footer  string // a note about it
+	kept    keptChunk
+	buffers []data.Column // that kept columns are fetched into
+	tallies []tally
+	uses    []int64
+	batch   data.Batch
+}
+
+// pass is one reading of some parts.
+type pass struct {
+	from, to int // the parts
+	requests []request
+	keep     bool             // whether to store the columns of the source's own parts
+	work     func(*job) error // on any goroutine, once the chunk is parsed
+	deliver  func(*job) error // in order
+}
+
+func (s *Source) parse(ctx context.Context, p pass) error {
+	var current *layout
+	chunks := textfile.Sequence{Part: p.from, End: p.to}
+	chunks.Start = func(part int) (reader *textfile.Reader, size int, lastRowEnd func([]byte) int, err error) {
+		if current, err = s.layouts[part](); err != nil {
+			return nil, 0, nil, err
+		}
+		if reader, err = textfile.Open(s.parts[part], s.settings.encoding); err != nil {
+			return nil, 0, nil, err
+		}
+		return reader, current.chunkSize, current.separator.lastRowEnd, reader.Skip(current.start)
+	}
+	defer chunks.Close()
+	var kept []keptChunk
+	err := pipeline.Stages[job]{
+		Next: func(j *job) (bool, error) {
+			more, err := chunks.Next(&j.chunk)
+			j.layout, j.part = current, chunks.Part
+			return more, err
+		},
+		Work: func(j *job) error { return s.parseChunk(j, p) },
+		Deliver: func(j *job) error {
+			if s.note(j.footer); len(j.lines) == 0 {
+				return nil
+			}
+			if p.keep && s.owns(j.part) {
+				kept = append(kept, j.kept)
+			}
+			return p.deliver(j)
+		},
+	}.Run(ctx, s.settings.Threads)
+	if err == nil && p.keep {
+		err = s.adopt(kept, p.requests)
+	}
+	return err
+}
+
+func (s *Source) parseChunk(j *job, p pass) error {
+	if err := j.chunk.Check(); err != nil {
+		return err
+	}
+	if j.footer = ""; j.chunk.Last {
+		j.footer = j.layout.trimFooter(&j.chunk)
+	}
+	if err := j.parse(p.requests); err != nil || len(j.lines) == 0 {
+		return err
+	}
+	if p.keep && s.owns(j.part) {
+		if err := j.store(s.store); err != nil {
+			return fmt.Errorf("%s: %w", j.chunk.Name, err)
+		}
+	}
+	return p.work(j)
+}
+
+// store fills j.kept, with its columns in the order of the requests.
+func (j *job) store(store *spill.Store) (err error) {
+	j.kept = keptChunk{name: j.chunk.Name, line: j.chunk.Line, columns: make([]keptColumn, len(j.columns))}
+	j.kept.lines, err = spill.Put(store, j.lines)
+	for k := 0; k < len(j.columns) && err == nil; k++ {
+		j.kept.columns[k], err = keep(store, j.columns[k])
+	}
+	return err
+}
+
+// adopt adds newly kept columns to those kept before. Every pass cuts the same chunks.
+func (s *Source) adopt(chunks []keptChunk, requests []request) error {
+	if s.kept != nil && len(s.kept) != len(chunks) {
+		return fmt.Errorf("%s: %w", s.name, errChanged)
+	}
+	for c, chunk := range chunks {
+		if c == len(s.kept) {
+			s.kept = append(s.kept, keptChunk{chunk.name, chunk.line, chunk.lines, make([]keptColumn, len(s.names))})
+		}
+		if s.kept[c].lines.Len() != chunk.lines.Len() {
+			return fmt.Errorf("%s: %w", chunk.name, errChanged)
+		}
+		for k, r := range requests {
+			s.kept[c].columns[r.column] = chunk.columns[k]
+		}
+	}
+	return nil
+}
+
+var errChanged = errors.New("it changed while it was being read; try again once it is written")
+
+// replay is like parse, from the kept chunks.
+func (s *Source) replay(ctx context.Context, p pass) error {
+	return pipeline.Stages[job]{
+		Next: pipeline.Over(s.kept, func(j *job, kept keptChunk) { j.kept = kept }),
+		Work: func(j *job) error {
+			if err := j.load(s.store, p.requests); err != nil {
+				return fmt.Errorf("%s: %w", j.kept.name, err)
+			}
+			return p.work(j)
+		},
+		Deliver: p.deliver,
+	}.Run(ctx, s.settings.Threads)
+}
+
+func (j *job) load(store *spill.Store, requests []request) (err error) {
+	j.chunk.Name, j.chunk.Line = j.kept.name, j.kept.line
+	raw.Resize(&j.columns, len(requests))
+	raw.Resize(&j.buffers, len(requests)+1)
+	j.lines, err = j.kept.lines.Get(store, &j.buffers[len(requests)].Codes)
+	for k := 0; k < len(requests) && err == nil; k++ {
+		j.columns[k], err = j.kept.columns[requests[k].column].load(store, &j.buffers[k])
+	}
+	return err
+}

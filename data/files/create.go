@@ -1,0 +1,102 @@
+package files
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/arrowio"
+	"github.com/coppice-ml/coppice/data/csvio"
+	"github.com/coppice-ml/coppice/data/parquetio"
+	"github.com/coppice-ml/coppice/internal/atomicfile"
+)
+
+// Writer is a [data.Writer] whose file takes its place only on Close.
+type Writer struct {
+	table  data.Writer
+	finish []func() error // each layer above the file, from the bottom up
+	file   *atomicfile.File
+	err    error
+}
+
+// Create starts a table in the format that the path's extension names: Parquet,
+// an Arrow file or stream (.arrows), TSV, or otherwise CSV. A further .gz or .zst
+// compresses it. A device or pipe is written in place.
+func Create(path string, fields []data.Field) (*Writer, error) {
+	if err := data.CheckNames(data.FieldNames(fields)); err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{file: file}
+	if err := w.stack(path, fields); err != nil {
+		file.Discard()
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	w.finish = append(w.finish, w.table.Close)
+	return w, nil
+}
+
+func (w *Writer) stack(path string, fields []data.Field) (err error) {
+	buffered := bufio.NewWriterSize(w.file, 64<<10)
+	w.finish = append(w.finish, w.file.Commit, buffered.Flush)
+	out := io.Writer(buffered)
+	extension, compression := extensionOf(path)
+	if compression != "" {
+		var packer io.WriteCloser = gzip.NewWriter(out)
+		if compression != ".gz" {
+			if packer, err = zstd.NewWriter(out, zstd.WithEncoderConcurrency(1)); err != nil {
+				return err
+			}
+		}
+		out, w.finish = packer, append(w.finish, packer.Close)
+	}
+	switch named := formatOfExtension(extension); {
+	case named == parquetFormat:
+		w.table = parquetio.NewWriter(out, fields)
+	case extension == ".arrows":
+		w.table = arrowio.NewStreamWriter(out, fields)
+	case named == arrowFormat:
+		w.table, err = arrowio.NewFileWriter(out, fields)
+	case extension == ".tsv":
+		w.table = csvio.NewSeparatedWriter(out, fields, '\t')
+	case named == libsvmFormat, extension == ".xlsx", extension == ".xls", extension == ".json":
+		return fmt.Errorf("%s is not written; end the name in .csv, .tsv, .arrow or .parquet", extension)
+	default:
+		w.table = csvio.NewWriter(out, fields)
+	}
+	return err
+}
+
+// Write implements [data.Writer].
+func (w *Writer) Write(batch *data.Batch) error {
+	if w.err == nil {
+		w.err = w.table.Write(batch)
+	}
+	return w.err
+}
+
+// Close puts the file in its place, unless a Write has failed.
+func (w *Writer) Close() error {
+	defer w.Discard()
+	for layer := len(w.finish) - 1; layer >= 0 && w.err == nil; layer-- {
+		w.err = w.finish[layer]()
+	}
+	return w.err
+}
+
+// Discard drops what was written, leaving an existing file untouched. After Close
+// it does nothing, so it can be deferred.
+func (w *Writer) Discard() {
+	w.file.Discard()
+	if w.err == nil {
+		w.err = os.ErrClosed
+	}
+}

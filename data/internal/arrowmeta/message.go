@@ -1,0 +1,96 @@
+package arrowmeta
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/columnar"
+	"github.com/coppice-ml/coppice/data/internal/pipeline"
+	"github.com/coppice-ml/coppice/data/internal/unpack"
+)
+
+// Message is a schema, a record batch or a dictionary's values.
+type Message struct {
+	Schema *Schema // nil for the other two
+
+	Dictionary   bool
+	DictionaryID int64
+	Delta        bool // the values add to the dictionary, rather than replace it
+
+	Rows      int64
+	Nodes     []int64 // for each array, its length and its number of nulls
+	Buffers   []int64 // for each buffer, its offset in the body and its length
+	Variadics []int64 // for each array of views, its number of further buffers
+	Codec     unpack.Codec
+
+	Body, End int64 // offsets in the file
+}
+
+// ReadMessage reads the message at offset. It returns io.EOF at a stream's end marker.
+func ReadMessage(file columnar.File, offset int64) (*Message, error) {
+	var buffer []byte
+	// Since version 0.15 a marker comes before the length.
+	const marker = 0xffffffff
+	length := int64(marker)
+	for start := offset; length == marker && offset < start+8; offset += 4 {
+		prefix, err := file.Read(offset, 4, &buffer)
+		if err != nil {
+			return nil, errors.New("it has no end marker")
+		}
+		length = int64(le.Uint32(prefix))
+	}
+	if length == 0 {
+		return nil, io.EOF
+	}
+	metadata, err := file.Read(offset, length, &buffer)
+	if err != nil {
+		return nil, err
+	}
+	message := &Message{Body: offset + length}
+	if err := pipeline.Guard(func() error { return message.parse(root(metadata)) }); err != nil {
+		return nil, fmt.Errorf("the message at offset %d: %w", offset, err)
+	}
+	return message, file.Holds(message.Body, message.End-message.Body)
+}
+
+func (m *Message) parse(t table) (err error) {
+	const schemaHeader, dictionaryHeader, recordHeader = 1, 2, 3
+	m.End = m.Body + t.integer(3, 8, 0)
+	header := t.child(2)
+	switch t.integer(1, 1, 0) {
+	case schemaHeader:
+		m.Schema, err = parseSchema(header)
+		return err
+	case dictionaryHeader:
+		m.Dictionary, m.DictionaryID, m.Delta = true, header.integer(0, 8, 0), header.integer(2, 1, 0) != 0
+		header = header.child(1)
+	case recordHeader:
+	default:
+		return errors.New("it is no part of a table")
+	}
+	m.Rows, m.Nodes, m.Buffers, m.Variadics = header.integer(0, 8, 0), header.words(1, 2), header.words(2, 2), header.words(4, 1)
+	if compression := header.child(3); compression.at != 0 {
+		m.Codec = choose(compression.integer(0, 1, 0), unpack.LZ4Frame, unpack.Zstd)
+	}
+	if m.Rows < 0 || m.Rows > data.MaxRows {
+		return fmt.Errorf("it states %d rows", m.Rows)
+	}
+	return nil
+}
+
+// ParseFooter returns a file's schema and the offsets of its messages, dictionaries first.
+func ParseFooter(footer []byte) (schema *Schema, offsets []int64, err error) {
+	err = pipeline.Guard(func() error {
+		t := root(footer)
+		const blockWords = 3
+		blocks := append(t.words(2, blockWords), t.words(3, blockWords)...)
+		for i := 0; i < len(blocks); i += blockWords {
+			offsets = append(offsets, blocks[i])
+		}
+		schema, err = parseSchema(t.child(1))
+		return err
+	})
+	return schema, offsets, err
+}

@@ -1,0 +1,190 @@
+package arrowmeta
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/coppice-ml/coppice/data/internal/columnar"
+)
+
+// Schema describes the columns of a file.
+type Schema struct {
+	Fields []Field
+	Pandas string // the metadata of that name
+}
+
+// Layout is how an array's values lie in its buffers.
+type Layout struct {
+	Type        columnar.Type // of the values, also in a dictionary
+	OffsetWidth int           // of text: 4 or 8 bytes, or 0 for views
+	Index       columnar.Type // of a dictionary's indices; otherwise zero
+}
+
+// Field is a top-level column.
+type Field struct {
+	Name string
+	Layout
+	DictionaryID int64
+
+	// What the field and those nested in it take up in each record batch. Each
+	// of Views has a varying number of further buffers.
+	Nodes, Buffers, Views int
+}
+
+// The members of the Type union.
+const (
+	typeNull = iota + 1
+	typeInt
+	typeFloat
+	typeBinary
+	typeUtf8
+	typeBool
+	typeDecimal
+	typeDate
+	typeTime
+	typeTimestamp
+	typeInterval
+	typeList
+	typeStruct
+	typeUnion
+	typeFixedSizeBinary
+	typeFixedSizeList
+	typeMap
+	typeDuration
+	typeLargeBinary
+	typeLargeUtf8
+	typeLargeList
+	typeRunEndEncoded
+	typeBinaryView
+	typeUtf8View
+	typeListView
+	typeLargeListView
+)
+
+var bufferCounts = [...]int{
+	typeInt: 2, typeFloat: 2, typeBool: 2, typeDecimal: 2, typeDate: 2, typeTime: 2, typeTimestamp: 2,
+	typeInterval: 2, typeDuration: 2, typeFixedSizeBinary: 2, typeBinaryView: 2, typeUtf8View: 2,
+	typeBinary: 3, typeUtf8: 3, typeLargeBinary: 3, typeLargeUtf8: 3,
+	typeList: 2, typeLargeList: 2, typeMap: 2, typeListView: 3, typeLargeListView: 3,
+	typeStruct: 1, typeFixedSizeList: 1, typeUnion: 1,
+}
+
+func parseSchema(t table) (*Schema, error) {
+	if t.integer(0, 2, 0) != 0 {
+		return nil, fmt.Errorf("%w: the file is big-endian; export it again as little-endian", errors.ErrUnsupported)
+	}
+	schema := new(Schema)
+	for _, pair := range t.children(2) {
+		if string(pair.vector(0, 1)) == "pandas" {
+			schema.Pandas = pair.text(1)
+			break
+		}
+	}
+	// Tables may share children and names, so a small buffer could describe a huge schema.
+	budget := 4 * len(t.buffer)
+	for _, column := range t.children(1) {
+		field := Field{Name: column.text(0), Layout: parseLayout(column)}
+		if dictionary := column.child(4); dictionary.at != 0 {
+			field.DictionaryID = dictionary.integer(0, 8, 0)
+			field.Index = integerType(dictionary.child(1))
+		}
+		budget -= len(field.Name)
+		if err := field.count(column, 0, &budget); err != nil {
+			return nil, err
+		}
+		schema.Fields = append(schema.Fields, field)
+	}
+	return schema, nil
+}
+
+func (f *Field) count(t table, depth int, budget *int) error {
+	const maxDepth = 64
+	if *budget -= 16; *budget < 0 || depth > maxDepth {
+		return errors.New("the schema is nested without end")
+	}
+	f.Nodes++
+	id := int(t.integer(2, 1, 0))
+	switch {
+	case t.child(4).at != 0:
+		f.Buffers += 2
+		return nil
+	case id < typeNull || id >= len(bufferCounts):
+		return fmt.Errorf("column %.60q has the unknown type %d", f.Name, id)
+	case id == typeBinaryView || id == typeUtf8View:
+		f.Views++
+	case id == typeUnion && t.child(3).integer(0, 2, 0) != 0:
+		f.Buffers++ // a dense union also has offsets
+	}
+	f.Buffers += bufferCounts[id]
+	for _, child := range t.children(5) {
+		if err := f.count(child, depth+1, budget); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parseLayout(field table) Layout {
+	switch id := field.integer(2, 1, 0); id {
+	case typeUtf8, typeBinary:
+		return Layout{Type: columnar.TextType, OffsetWidth: 4}
+	case typeLargeUtf8, typeLargeBinary:
+		return Layout{Type: columnar.TextType, OffsetWidth: 8}
+	case typeUtf8View, typeBinaryView:
+		return Layout{Type: columnar.TextType}
+	default:
+		return Layout{Type: fixedType(id, field.child(3))}
+	}
+}
+
+func fixedType(id int64, t table) columnar.Type {
+	const second, millisecond = 0, 1
+	switch id {
+	case typeNull:
+		return columnar.NullType
+	case typeBool:
+		return columnar.BooleanType
+	case typeInt:
+		return integerType(t)
+	case typeFloat:
+		return columnar.NumberType(columnar.Float, choose(t.integer(0, 2, 0), 2, 4, 8), 0)
+	case typeDecimal:
+		return columnar.NumberType(columnar.Decimal, width(t.integer(2, 4, 128), 4, 32), int(t.integer(1, 4, 0)))
+	case typeDate:
+		return choose(t.integer(0, 2, millisecond), columnar.DateType, columnar.TimestampType(3))
+	case typeTimestamp:
+		return columnar.TimestampType(scale(t, second))
+	case typeTime:
+		return columnar.NumberType(columnar.Ticks, width(t.integer(1, 4, 32), 4, 8), scale(t, millisecond))
+	case typeDuration:
+		return columnar.NumberType(columnar.Ticks, 8, scale(t, millisecond))
+	}
+	return columnar.Type{}
+}
+
+// integerType reads an Int table. Dictionary indices without one are int32.
+func integerType(t table) columnar.Type {
+	form := columnar.Unsigned
+	if t.at == 0 || t.integer(1, 1, 0) != 0 {
+		form = columnar.Signed
+	}
+	return columnar.NumberType(form, width(t.integer(0, 4, 32), 1, 8), 0)
+}
+
+func scale(t table, defaultUnit int64) int {
+	return choose(t.integer(0, 2, defaultUnit), 0, 3, 6, 9)
+}
+
+func choose[T any](member int64, meanings ...T) T {
+	return meanings[member]
+}
+
+// width turns bits into bytes: a power of two from least to most.
+func width(bits int64, least, most int) int {
+	for bytes := least; bytes <= most; bytes *= 2 {
+		if bits == int64(8*bytes) {
+			return bytes
+		}
+	}
+	panic(fmt.Sprintf("no type has %d bits", bits))
+}

@@ -1,0 +1,214 @@
+// Package libsvm reads the sparse text format of LibSVM and SVMlight, where a row
+// is a label and then entries such as 3:0.5.
+//
+// The entry with index 3 is in column "f3". An absent entry is zero.
+package libsvm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/literal"
+	"github.com/coppice-ml/coppice/data/internal/pipeline"
+	"github.com/coppice-ml/coppice/data/internal/spill"
+	"github.com/coppice-ml/coppice/data/internal/textfile"
+)
+
+// The names of the columns that are not features.
+const (
+	Label = "label"
+	Query = "qid"
+)
+
+// Options are the choices of a reader. Each zero value means automatic.
+type Options struct {
+	Threads int
+	Share   data.Share
+}
+
+// Source is one or more LibSVM files as a [data.Source] and a [data.OpenEnded].
+type Source struct {
+	name      string
+	parts     []data.Part
+	options   Options
+	names     []string
+	index     data.Names
+	labelKind data.Kind
+
+	// Kinds marks a table that will be scanned again, and the next whole Scan keeps it.
+	typed bool
+	store *spill.Store
+	kept  []keptChunk
+}
+
+// Open reads all the parts, whatever the share, since only they can say which
+// columns there are. It keeps none of their values. Close the source when done.
+func Open(name string, parts []data.Part, options Options) (*Source, error) {
+	if err := options.Share.Check(); err != nil {
+		return nil, err
+	}
+	s := &Source{name: name, parts: parts, options: options, labelKind: data.Number, store: spill.NewStore(spill.Budget)}
+	var (
+		seen          indexSet
+		rows, numbers int
+		words         bool
+	)
+	err := s.parse(context.Background(), 0, len(parts), nil, func(j *job) error {
+		rows += len(j.lines)
+		for _, label := range j.levels {
+			_, err := literal.Style{Mark: '.'}.Number(label)
+			if words = words || err != nil; err == nil {
+				numbers++
+			}
+		}
+		if seen.add(j.indices); seen.count > data.MaxColumns {
+			return fmt.Errorf("%s: there are more than the limit of %d distinct indices", j.chunk.Name, data.MaxColumns)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case rows == 0:
+		return nil, fmt.Errorf("%s: the file is empty", name)
+	case words && numbers == 0:
+		s.labelKind = data.Text
+	}
+	if words || numbers > 0 {
+		s.names = []string{Label}
+	}
+	for _, index := range seen.sorted() {
+		s.names = append(s.names, nameOf(index))
+	}
+	s.index = data.IndexNames(s.names)
+	return s, nil
+}
+
+// indexSet holds small indices in a table, and the rest in a map.
+type indexSet struct {
+	small []bool
+	large map[int32]bool
+	count int
+}
+
+const smallIndices = 1 << 22
+
+func (s *indexSet) add(indices []int32) {
+	for _, index := range indices {
+		at := int(index) - queryIndex
+		switch {
+		case at < len(s.small) && s.small[at], at >= smallIndices && s.large[index]:
+			continue
+		case at < smallIndices:
+			s.small = append(s.small, make([]bool, max(at+1-len(s.small), 0))...)
+			s.small[at] = true
+		case s.large == nil:
+			s.large = map[int32]bool{index: true}
+		default:
+			s.large[index] = true
+		}
+		s.count++
+	}
+}
+
+func (s *indexSet) sorted() (indices []int32) {
+	for at, seen := range s.small {
+		if seen {
+			indices = append(indices, int32(at+queryIndex))
+		}
+	}
+	return append(indices, slices.Sorted(maps.Keys(s.large))...)
+}
+
+func nameOf(index int32) string {
+	if index == queryIndex {
+		return Query
+	}
+	return "f" + strconv.Itoa(int(index))
+}
+
+func featureIndex(name string) (int32, bool) {
+	name = data.FoldName(name)
+	index, err := strconv.ParseUint(strings.TrimPrefix(name, "f"), 10, 31)
+	return int32(index), err == nil && name == nameOf(int32(index))
+}
+
+// labelIndex stands for the label where a column's index is expected.
+const labelIndex = queryIndex - 1
+
+func (s *Source) indexOf(name string) (int32, error) {
+	if index, ok := featureIndex(name); ok {
+		return index, nil
+	}
+	at, err := s.index.Find(name)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", s.name, err)
+	}
+	if s.names[at] == Label {
+		return labelIndex, nil
+	}
+	return queryIndex, nil
+}
+
+// Name implements [data.Source].
+func (s *Source) Name() string { return s.name }
+
+// Columns implements [data.Source]. It lists the indices that occur.
+func (s *Source) Columns() []string { return slices.Clone(s.names) }
+
+// Has implements [data.OpenEnded]: an index that never occurs is a column of zeros.
+func (s *Source) Has(name string) bool {
+	_, err := s.indexOf(name)
+	return err == nil
+}
+
+// Kinds implements [data.Source].
+func (s *Source) Kinds(_ context.Context, names []string) ([]data.Kind, error) {
+	kinds := make([]data.Kind, len(names))
+	for j, name := range names {
+		index, err := s.indexOf(name)
+		if err != nil {
+			return nil, err
+		}
+		if kinds[j] = data.Number; index == labelIndex {
+			kinds[j] = s.labelKind
+		}
+	}
+	s.typed = s.typed || 2*len(names) >= len(s.names)
+	return kinds, nil
+}
+
+// Close releases what the scans kept.
+func (s *Source) Close() error {
+	s.kept = nil
+	return s.store.Close()
+}
+
+// parse calls work, if any, for each chunk on any goroutine, and then deliver in order.
+func (s *Source) parse(ctx context.Context, from, to int, work, deliver func(*job) error) error {
+	// Each batch costs something for every column, so a wide table needs long chunks.
+	size := min(max(1<<20, 64*len(s.names)), 16<<20)
+	chunks := textfile.Sequence{Part: from, End: to}
+	chunks.Start = func(part int) (*textfile.Reader, int, func([]byte) int, error) {
+		reader, err := textfile.Open(s.parts[part], encoding.Nop)
+		return reader, size, textfile.LastLineEnd, err
+	}
+	defer chunks.Close()
+	return pipeline.Stages[job]{
+		Next: func(j *job) (bool, error) { return chunks.Next(&j.chunk) },
+		Work: func(j *job) error {
+			if err := j.parse(&j.chunk); err != nil || work == nil {
+				return err
+			}
+			return work(j)
+		},
+		Deliver: deliver,
+	}.Run(ctx, s.options.Threads)
+}

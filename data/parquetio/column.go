@@ -1,0 +1,215 @@
+package parquetio
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/columnar"
+	"github.com/coppice-ml/coppice/data/internal/intern"
+	"github.com/coppice-ml/coppice/data/internal/raw"
+	"github.com/coppice-ml/coppice/data/internal/unpack"
+)
+
+// scratch is the memory that one goroutine uses for every column.
+type scratch struct {
+	unpacker unpack.Unpacker
+	packed   []byte
+	levels   []int32
+	indices  []int32
+	texts    intern.Dictionary
+}
+
+// columnReader reads one column a batch at a time, holding one page of it.
+type columnReader struct {
+	kind   data.Kind // that it decodes to
+	pages  pageReader
+	values valueReader
+
+	chunkLeft  int64 // rows in the pages to come
+	pageLeft   int
+	levels     runReader
+	indexed    bool // whether the page holds indices rather than values
+	indices    runReader
+	dictionary data.Column
+}
+
+func (c *columnReader) start(group *format.RowGroup) error {
+	c.chunkLeft, c.pageLeft = group.NumRows, 0
+	c.dictionary = data.Column{Float64: c.dictionary.Float64[:0], Codes: c.dictionary.Codes[:0]}
+	chunk := &group.Columns[c.values.chunk]
+	if err := c.pages.start(chunk); err != nil {
+		return err
+	}
+	if chunk.MetaData.NumValues != group.NumRows || chunk.MetaData.Type != c.values.physical {
+		return errors.New("it does not match its row group")
+	}
+	return nil
+}
+
+// read fills the buffers of into with the next rows, and returns them as a column.
+func (c *columnReader) read(rows int, into *data.Column, s *scratch) (data.Column, error) {
+	if c.values.Form == columnar.Null {
+		return data.Column{Float64: raw.Fill(raw.Resize(&into.Float64, rows), math.NaN())}, nil
+	}
+	if c.kind != data.Text {
+		err := readPages(c, raw.Resize(&into.Float64, rows), math.NaN(), s, func(dst []float64) error {
+			if c.indexed {
+				return gather(dst, c.dictionary.Float64, &c.indices, s)
+			}
+			return c.values.readNumbers(dst)
+		})
+		return data.Column{Float64: into.Float64}, err
+	}
+	// A batch's levels are those of the dictionary, if it uses that, and then
+	// those of any pages written after the dictionary grew too large.
+	var levels []string
+	s.texts.Reset()
+	plain := false
+	err := readPages(c, raw.Resize(&into.Codes, rows), data.Missing, s, func(dst []int32) error {
+		if c.indexed && plain && levels == nil {
+			return c.internIndices(dst, s)
+		}
+		if c.indexed {
+			levels = c.dictionary.Levels
+			return gather(dst, c.dictionary.Codes, &c.indices, s)
+		}
+		plain = true
+		err := c.values.readTexts(dst, &s.texts)
+		for i, code := range dst {
+			if code != data.Missing {
+				dst[i] += int32(len(levels))
+			}
+		}
+		return err
+	})
+	if err == nil && plain {
+		more := s.texts.Levels()
+		levels, err = slices.Concat(levels, more), columnar.CheckLevels(more)
+	}
+	return data.Column{Codes: into.Codes, Levels: levels}, err
+}
+
+// internIndices reads dictionary indices in a batch that began with plain texts.
+func (c *columnReader) internIndices(dst []int32, s *scratch) error {
+	if err := gather(dst, c.dictionary.Codes, &c.indices, s); err != nil {
+		return err
+	}
+	for i, code := range dst {
+		if code != data.Missing {
+			dst[i] = s.texts.Code([]byte(c.dictionary.Levels[code]))
+		}
+	}
+	return nil
+}
+
+// readPages fills dst across pages. readValues reads values that are not null.
+func readPages[T int32 | float64](c *columnReader, dst []T, missing T, s *scratch, readValues func([]T) error) error {
+	for len(dst) > 0 {
+		for c.pageLeft == 0 {
+			if err := c.nextPage(s); err != nil {
+				return err
+			}
+		}
+		n := min(len(dst), c.pageLeft)
+		levels, present, err := c.readLevels(n, s)
+		if err == nil && present > 0 {
+			err = readValues(dst[:present])
+		}
+		if err != nil {
+			return err
+		}
+		// Moving the values to their rows from the end needs no second buffer.
+		for row := n - 1; row >= present; row-- {
+			if levels[row] == 0 {
+				dst[row] = missing
+			} else {
+				present--
+				dst[row] = dst[present]
+			}
+		}
+		dst, c.pageLeft = dst[n:], c.pageLeft-n
+	}
+	return nil
+}
+
+// readLevels counts the values among the next n rows. If all have one, levels is nil.
+func (c *columnReader) readLevels(n int, s *scratch) (levels []int32, present int, err error) {
+	if !c.values.optional {
+		return nil, n, nil
+	}
+	if skipped, err := c.levels.skipRepeats(n, 1); skipped || err != nil {
+		return nil, n, err
+	}
+	levels = raw.Resize(&s.levels, n)
+	err = c.levels.read(levels)
+	for _, level := range levels {
+		present += int(level & 1)
+	}
+	return levels, present, err
+}
+
+func gather[T int32 | float64](dst, dictionary []T, runs *runReader, s *scratch) error {
+	indices := raw.Resize(&s.indices, len(dst))
+	if err := runs.read(indices); err != nil {
+		return err
+	}
+	dst = dst[:len(indices)]
+	for i, index := range indices {
+		if uint(index) >= uint(len(dictionary)) {
+			return errors.New("an index lies outside its dictionary")
+		}
+		dst[i] = dictionary[index]
+	}
+	return nil
+}
+
+func (c *columnReader) nextPage(s *scratch) error {
+	p, err := c.pages.next(s)
+	switch {
+	case err != nil:
+		return err
+	case p.dictionary:
+		return c.readDictionary(p)
+	case p.count < 0 || int64(p.count) > c.chunkLeft:
+		return errors.New("it has more rows than its row group")
+	}
+	c.pageLeft, c.chunkLeft = p.count, c.chunkLeft-int64(p.count)
+	c.levels, c.indices, c.indexed = runReader{input: p.levels, width: 1}, runReader{}, true
+	switch {
+	case p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary:
+		if len(p.values) > 0 {
+			c.indices = runReader{input: p.values[1:], width: int(p.values[0])}
+		}
+	case p.encoding == format.RLE && c.values.Form == columnar.Bit:
+		c.dictionary.Float64, c.indices.width = append(c.dictionary.Float64[:0], 0, 1), 1
+		if len(p.values) > 0 {
+			c.indices.input, _, err = cutSized(p.values)
+		}
+	default:
+		c.indexed = false
+		err = c.values.start(p)
+	}
+	return err
+}
+
+func (c *columnReader) readDictionary(p page) error {
+	if p.count < 0 || p.count/8 > len(p.values) || len(c.dictionary.Codes) > 0 {
+		return errShortPage
+	}
+	if err := c.values.start(p); err != nil {
+		return err
+	}
+	if c.kind != data.Text {
+		return c.values.readNumbers(raw.Resize(&c.dictionary.Float64, p.count))
+	}
+	var texts intern.Dictionary
+	if err := c.values.readTexts(raw.Resize(&c.dictionary.Codes, p.count), &texts); err != nil {
+		return err
+	}
+	c.dictionary.Levels = texts.Levels()
+	return columnar.CheckLevels(c.dictionary.Levels)
+}

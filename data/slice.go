@@ -1,0 +1,47 @@
+package data
+
+// dense returns all rows of a numeric column, copying only if it must.
+func (c *Column) dense(rows int) []float64 {
+	if !c.Sparse && c.Float32 == nil {
+		return c.Float64
+	}
+	return c.Floats(0, rows, make([]float64, rows))
+}
+
+// Slice returns rows lo to hi, which share the column's values.
+func (c *Column) Slice(lo, hi int) Column {
+	switch {
+	case c.Sparse:
+		from, to := c.Entries(lo, hi)
+		index := make([]int32, to-from)
+		for k := range index {
+			index[k] = c.Index[from+k] - int32(lo)
+		}
+		return Column{Sparse: true, Index: index, Float64: c.Float64[from:to]}
+	case c.Codes != nil:
+		return Column{Codes: c.Codes[lo:hi], Levels: c.Levels}
+	case c.Float32 != nil:
+		return Column{Float32: c.Float32[lo:hi]}
+	}
+	return Column{Float64: c.Float64[lo:hi]}
+}
+
+// Split calls visit with the batch, in parts if it is longer than a source's
+// batches should be, and not at all if it is empty.
+func (b *Batch) Split(visit func(*Batch) error) error {
+	step := BatchRows(1)
+	for lo := 0; lo < b.Rows; lo += step {
+		part := b
+		if b.Rows > step {
+			part = &Batch{Rows: min(step, b.Rows-lo), Columns: make([]Column, len(b.Columns))}
+			part.Locate = func(row int) string { return b.Locate(lo + row) }
+			for j := range b.Columns {
+				part.Columns[j] = b.Columns[j].Slice(lo, lo+part.Rows)
+			}
+		}
+		if err := visit(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
