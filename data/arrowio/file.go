@@ -31,7 +31,7 @@ func Open(name string, r io.ReaderAt, size int64, threads int) (*Source, error) 
 		names[at], types[at] = field.Name, field.Type
 	}
 	source := &Source{threads: threads}
-	source.start = func(fields []data.Field, positions []int) func() (record, error) {
+	source.start = func(fields []data.Field, positions []int) func() (*record, error) {
 		pass := filePass{file, schema.Fields, offsets, fields, positions, make([]data.Column, len(fields))}
 		return pass.next
 	}
@@ -49,7 +49,7 @@ func readIndex(file columnar.File) (*arrowmeta.Schema, []int64, error) {
 	case err != nil:
 		return nil, nil, err
 	case string(start[:len(FeatherV1Magic)]) == FeatherV1Magic:
-		return nil, nil, fmt.Errorf("%w: this is Feather version 1; save it as version 2", errors.ErrUnsupported)
+		return nil, nil, columnar.Refusal("this is Feather version 1; save it as version 2")
 	case string(start) != FileMagic:
 		return indexStream(file)
 	}
@@ -100,23 +100,23 @@ type filePass struct {
 	dictionaries []data.Column // of each field, as they now stand
 }
 
-func (p *filePass) next() (record, error) {
+func (p *filePass) next() (*record, error) {
 	for len(p.offsets) > 0 {
 		message, err := arrowmeta.ReadMessage(*p.file, p.offsets[0])
 		p.offsets = p.offsets[1:]
 		switch {
 		case errors.Is(err, io.EOF), err == nil && message.Schema != nil:
-			return record{}, errors.New("a record batch is absent")
+			return nil, errors.New("a record batch is absent")
 		case err != nil:
-			return record{}, err
+			return nil, err
 		case !message.Dictionary:
 			return p.record(message)
 		}
 		if err := p.updateDictionaries(message); err != nil {
-			return record{}, err
+			return nil, err
 		}
 	}
-	return record{}, io.EOF
+	return nil, nil
 }
 
 func (p *filePass) updateDictionaries(message *arrowmeta.Message) error {
@@ -139,7 +139,7 @@ func (p *filePass) updateDictionaries(message *arrowmeta.Message) error {
 	return nil
 }
 
-func (p *filePass) record(message *arrowmeta.Message) (record, error) {
+func (p *filePass) record(message *arrowmeta.Message) (*record, error) {
 	// Each field's nodes and buffers follow those of the fields before it.
 	nodes, buffers := make([]int, len(p.schema)+1), make([]int64, len(p.schema)+1)
 	variadics := message.Variadics
@@ -151,13 +151,13 @@ func (p *filePass) record(message *arrowmeta.Message) (record, error) {
 		variadics = variadics[field.Views:]
 	}
 	if 2*nodes[len(p.schema)] != len(message.Nodes) || 2*buffers[len(p.schema)] != int64(len(message.Buffers)) {
-		return record{}, errors.New("a record batch does not match the schema")
+		return nil, errors.New("a record batch does not match the schema")
 	}
-	r := record{rows: message.Rows, vectors: make([]vector, len(p.positions))}
+	r := &record{rows: message.Rows, vectors: make([]vector, len(p.positions))}
 	for j, at := range p.positions {
 		v, err := p.vector(message, p.schema[at].Layout, nodes[at], message.Buffers[2*buffers[at]:2*buffers[at+1]])
 		if err != nil {
-			return record{}, err
+			return nil, err
 		}
 		v.dictionary = p.dictionaries[j]
 		r.vectors[j] = v
@@ -166,7 +166,7 @@ func (p *filePass) record(message *arrowmeta.Message) (record, error) {
 	// No codec fits more rows than this in a byte, even at one bit a row.
 	const mostRowsPerByte = 8 << 16
 	if r.packed && r.rows/mostRowsPerByte > message.End-message.Body {
-		return record{}, errShortBuffer
+		return nil, errShortBuffer
 	}
 	return r, nil
 }

@@ -2,7 +2,6 @@ package arrowio
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -32,11 +31,11 @@ func Records(name string, records ...arrow.Record) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{Schema: usable, start: func(fields []data.Field, positions []int) func() (record, error) {
+	return &Source{Schema: usable, start: func(fields []data.Field, positions []int) func() (*record, error) {
 		left := records
-		return func() (record, error) {
+		return func() (*record, error) {
 			if len(left) == 0 {
-				return record{}, io.EOF
+				return nil, nil
 			}
 			first := left[0]
 			left = left[1:]
@@ -45,8 +44,8 @@ func Records(name string, records ...arrow.Record) (*Source, error) {
 	}}, nil
 }
 
-func recordOf(from arrow.Record, fields []data.Field, positions []int) (r record, err error) {
-	r = record{rows: from.NumRows(), vectors: make([]vector, len(fields))}
+func recordOf(from arrow.Record, fields []data.Field, positions []int) (r *record, err error) {
+	r = &record{rows: from.NumRows(), vectors: make([]vector, len(fields))}
 	for j, at := range positions {
 		array := from.Column(at).Data()
 		r.vectors[j] = vectorOf(array)

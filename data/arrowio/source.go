@@ -4,9 +4,7 @@ package arrowio
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/data/internal/columnar"
@@ -20,8 +18,8 @@ type Source struct {
 	*columnar.Schema
 	threads int
 
-	// start begins a pass over the record batches. Its result returns io.EOF after the last.
-	start func(fields []data.Field, positions []int) (next func() (record, error))
+	// start begins a pass over the record batches. Its result returns nil after the last.
+	start func(fields []data.Field, positions []int) (next func() (*record, error))
 }
 
 // record is the asked columns of one record batch.
@@ -33,7 +31,7 @@ type record struct {
 
 // piece is some rows of a record, and the memory that they are decoded into.
 type piece struct {
-	record
+	*record
 	lo, hi   int64
 	before   int64 // rows in earlier pieces
 	decoders []decoder
@@ -50,16 +48,14 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	}
 	next, step := s.start(fields, positions), data.BatchRows(len(fields))
 	var (
-		current    record
+		current    = new(record)
 		at, before int64
 	)
 	return pipeline.Stages[piece]{
 		Next: func(p *piece) (bool, error) {
 			for at == current.rows {
 				err := pipeline.Guard(func() (err error) { current, err = next(); return err })
-				if errors.Is(err, io.EOF) {
-					return false, nil
-				} else if err != nil {
+				if err != nil || current == nil {
 					return false, columnar.Damaged(s.Name(), err)
 				}
 				at = 0

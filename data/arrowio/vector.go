@@ -85,7 +85,7 @@ func (d *decoder) decode(v vector, lo, hi int64, kind data.Kind, s *shared) (col
 	}
 	switch {
 	case v.Index.Form != columnar.Unsupported:
-		return d.decodeIndices(v, lo, hi)
+		return d.decodeIndices(v, lo, hi, kind)
 	case kind == data.Text:
 		return s.texts.decode(d, v, lo, hi)
 	}
@@ -167,14 +167,14 @@ func (d *decoder) markNulls(values []float64) []float64 {
 	return values
 }
 
-func (d *decoder) decodeIndices(v vector, lo, hi int64) (column data.Column, err error) {
+func (d *decoder) decodeIndices(v vector, lo, hi int64, kind data.Kind) (column data.Column, err error) {
 	dictionary := v.dictionary
 	v.Type = v.Index
 	indices, err := d.decodeNumbers(v, lo, hi)
 	if err != nil {
 		return column, err
 	}
-	if dictionary.Codes != nil {
+	if kind == data.Text {
 		column.Levels = dictionary.Levels
 		column.Codes, err = gather(&d.codes, dictionary.Codes, indices.Float64, data.Missing)
 	} else {
@@ -204,9 +204,6 @@ func decodeDictionary(before data.Column, v vector, rows int64, wanted data.Kind
 	v.Index = columnar.Type{}
 	kind := v.Type.ReadAs(wanted)
 	if rows == 0 || v.Type.Form == columnar.Null {
-		if before.Codes == nil && kind == data.Text {
-			before.Codes = []int32{}
-		}
 		return before, nil
 	}
 	more, err := new(decoder).decode(v, 0, rows, kind, new(shared))

@@ -2,7 +2,10 @@ package csvio
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"iter"
+	"math/bits"
 
 	"github.com/coppice-ml/coppice/data/internal/textfile"
 )
@@ -18,6 +21,22 @@ var (
 
 func (s separator) ends(c byte) bool {
 	return c == byte(s) || c == '\n' || c == '\r'
+}
+
+// cellEnd finds the next separator or line end, eight bytes at a time.
+func (s separator) cellEnd(text []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		a, b, c := word^(uint64(s)*ones), word^('\n'*ones), word^('\r'*ones)
+		if zeros := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & highs; zeros != 0 {
+			return i + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for !s.ends(text[i]) {
+		i++
+	}
+	return i
 }
 
 // cut returns the cell at text[start:] without its quotes, and the position of the
@@ -46,9 +65,7 @@ func (s separator) cut(text []byte, start int, scratch *[]byte) (cell []byte, en
 		}
 		// The quotes are part of the text, as in "Big" Apple.
 	}
-	for !s.ends(text[end]) {
-		end++
-	}
+	end = s.cellEnd(text, end)
 	cell = text[start:end]
 	if len(cell) > 2 && cell[0] == '=' && cell[1] == '"' && cell[len(cell)-1] == '"' {
 		return cell[2 : len(cell)-1], end, nil // how spreadsheets are told to keep leading zeros
@@ -81,33 +98,45 @@ func undouble(cell []byte, scratch *[]byte) []byte {
 	return single
 }
 
-// lastRowEnd returns where the last whole row of text ends, or 0. It must see the
-// same quoted cells as cut, but visits only the quotes.
+// lastRowEnd returns where the last whole row of text ends, or 0.
 func (s separator) lastRowEnd(text []byte) int {
-	rowEnd, outside := 0, 0 // text[outside:] starts outside quotes
-	for next := 0; ; {
-		distance := bytes.IndexByte(text[next:], '"')
-		if distance < 0 {
-			return lastLineEnd(text, outside, len(text), rowEnd)
-		}
-		quote := next + distance
-		if next = quote + 1; !s.startsCell(text, quote) {
-			continue
-		}
-		rowEnd = lastLineEnd(text, outside, quote, rowEnd)
-		closing, _ := closingQuote(text, quote)
-		if closing < 0 {
-			return rowEnd
-		}
-		outside, next = closing+1, closing+1
+	text = text[:textfile.LastLineEnd(text)]
+	inside := false
+	for _, closing := range s.quotedCells(text) {
+		inside = closing < 0
 	}
+	if !inside {
+		return len(text)
+	}
+	rowEnd, outside := 0, 0
+	for opening, closing := range s.quotedCells(text) {
+		if end := textfile.LastLineEnd(text[outside:opening]); end > 0 {
+			rowEnd = outside + end
+		}
+		outside = closing + 1
+	}
+	return rowEnd
 }
 
-func lastLineEnd(text []byte, from, to, otherwise int) int {
-	if end := textfile.LastLineEnd(text[from:to]); end > 0 {
-		return from + end
+// quotedCells yields the quotes of each quoted cell; the last may close at -1. It
+// must see the same cells as cut, but visits only the quotes.
+func (s separator) quotedCells(text []byte) iter.Seq2[int, int] {
+	return func(yield func(opening, closing int) bool) {
+		for at := 0; ; at++ {
+			distance := bytes.IndexByte(text[at:], '"')
+			if distance < 0 {
+				return
+			}
+			if at += distance; !s.startsCell(text, at) {
+				continue
+			}
+			closing, _ := closingQuote(text, at)
+			if !yield(at, closing) || closing < 0 {
+				return
+			}
+			at = closing
+		}
 	}
-	return otherwise
 }
 
 func (s separator) startsCell(text []byte, at int) bool {
@@ -150,16 +179,20 @@ func (r record) filled() (count int) {
 	return count
 }
 
-// skipBlank returns where the next row starts if the one at text[start:] has only
-// empty cells, and otherwise start. In a table of one column, "" is a missing value.
-func (s separator) skipBlank(text []byte, start int, single bool) int {
+// skipBlank returns where the next row starts if the one at text[start:] is blank,
+// and otherwise start. Blank is all cells empty, unless only some, or the only
+// one, are written "": that is how a row of missing values is told apart.
+func (s separator) skipBlank(text []byte, start int) int {
+	cells, quoted := 1, 0
 	for i := start; ; i++ {
 		switch c := text[i]; {
-		case textfile.IsLineEnd(c):
+		case textfile.IsLineEnd(c) && (quoted == 0 || quoted == cells && cells > 1):
 			return textfile.AfterLineEnd(text, i)
-		case c == '"' && !single && text[i+1] == '"' && s.ends(text[i+2]):
-			i++
-		case c != byte(s) && c != ' ' && c != '\t' && c != endOfFile:
+		case c == '"' && text[i+1] == '"' && s.ends(text[i+2]):
+			i, quoted = i+1, quoted+1
+		case c == byte(s):
+			cells++
+		case c != ' ' && c != '\t' && c != endOfFile:
 			return start
 		}
 	}

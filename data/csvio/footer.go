@@ -19,7 +19,7 @@ func (l *layout) trimFooter(chunk *textfile.Chunk) string {
 	}
 	footer, apart := -1, false
 	for start = l.separator.lastRowEnd(text[:start]); start < len(text); {
-		if next := l.separator.skipBlank(text, start, l.width == 1); next > start {
+		if next := l.separator.skipBlank(text, start); next > start {
 			// The search may have begun between the two bytes of a line end.
 			start, apart = next, apart || start == 0 || textfile.AfterLineEnd(text, start-1) == start
 			continue
@@ -42,7 +42,7 @@ func (l *layout) trimFooter(chunk *textfile.Chunk) string {
 	}
 	first, _, _ := bytes.Cut(text[footer:], []byte{'\n'})
 	chunk.Text = text[:footer]
-	return chunk.ErrorAt(footer, fmt.Errorf("skipped the totals or remarks from here on: %.40q", bytes.TrimSpace(first))).Error()
+	return fmt.Sprintf("%s: skipped the totals or remarks from here on: %.40q", chunk.Locate(footer), bytes.TrimSpace(first))
 }
 
 // isTotal wants a label such as Total, which no earlier row has, and no other word.
@@ -65,8 +65,32 @@ func (l *layout) isRemark(r record, apart, ended bool) bool {
 	if l.width == 1 || !isWord(r.cells[0]) {
 		return false
 	}
+	if len(r.cells) == 1 && r.cells[0] == "```" {
+		return true // closes a table copied from Markdown
+	}
 	if len(r.cells) < l.width {
-		return apart && !slices.ContainsFunc(r.cells, isValue) || len(r.cells) == 1 && ended && strings.Contains(r.cells[0], " ")
+		prose := ended && strings.Contains(r.cells[0], " ")
+		return apart && (prose || !slices.ContainsFunc(r.cells, isValue)) || prose && len(r.cells) == 1
 	}
 	return r.filled() == 1 && (apart && strings.Contains(r.cells[0], " ") || strings.Contains(r.cells[0], ": "))
+}
+
+// paddingStart returns where the blank rows start that a spreadsheet left at the
+// end of a part, or the chunk's length. A single one is not taken for padding.
+func (l *layout) paddingStart(chunk *textfile.Chunk) int {
+	text, start, hollow := chunk.Text, len(chunk.Text), 0
+	for chunk.Last && start > 0 {
+		line := textfile.LastLineEnd(bytes.TrimRight(text[:start], "\r\n"))
+		if l.separator.skipBlank(text, line) == line {
+			break
+		}
+		if l.isHollow(text[line:start]) {
+			hollow++
+		}
+		start = line
+	}
+	if hollow < 2 {
+		return len(text)
+	}
+	return start
 }

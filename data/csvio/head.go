@@ -79,7 +79,7 @@ func (h *head) splitRows() error {
 // records splits up to limit rows that are not blank, and says where it stopped.
 func (s separator) records(text []byte, start, limit int) (records []record, stop int, err error) {
 	for start < len(text) && len(records) < limit {
-		if next := s.skipBlank(text, start, false); next > start {
+		if next := s.skipBlank(text, start); next > start {
 			start = next
 			continue
 		}

@@ -21,21 +21,18 @@ type keptColumn struct {
 	levels *spill.Texts
 }
 
-func keep(store *spill.Store, column held) (kept keptColumn, err error) {
-	if kept.form = column.form; kept.form != data.Text {
-		kept.floats, err = spill.Put(store, column.Float64)
-	} else if kept.codes, err = spill.Put(store, column.Codes); err == nil {
-		kept.levels = new(spill.Texts)
-		*kept.levels, err = spill.PutTexts(store, column.Levels)
+func keep(block *spill.Block, column held) keptColumn {
+	if column.form != data.Text {
+		return keptColumn{form: column.form, floats: spill.Put(block, column.Float64)}
 	}
-	return kept, err
+	return keptColumn{form: data.Text, codes: spill.Put(block, column.Codes), levels: new(spill.PutTexts(block, column.Levels))}
 }
 
-func (k keptColumn) load(store *spill.Store, buffers *data.Column) (column held, err error) {
+func (k keptColumn) load(buffers *data.Column) (column held, err error) {
 	if column.form = k.form; k.form != data.Text {
-		column.Float64, err = k.floats.Get(store, &buffers.Float64)
-	} else if column.Codes, err = k.codes.Get(store, &buffers.Codes); err == nil {
-		column.Levels, err = k.levels.Get(store)
+		column.Float64, err = k.floats.Get(&buffers.Float64)
+	} else if column.Codes, err = k.codes.Get(&buffers.Codes); err == nil {
+		column.Levels, err = k.levels.Get()
 	}
 	return column, err
 }

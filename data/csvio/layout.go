@@ -7,9 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/data/internal/literal"
-	"github.com/coppice-ml/coppice/data/internal/textfile"
 )
 
 // layout says where a part's rows start and how they divide into columns.
@@ -125,8 +126,11 @@ func (h *head) findHeader(s survey) int {
 // plainly is set, they must be in brackets, or mostly known units.
 func (s survey) isUnitRow(r record, plainly bool) bool {
 	words := s.count(r, isWord)
-	if words == 0 || s.count(r, isValue) > 0 {
+	if s.count(r, isValue) > 0 {
 		return false
+	}
+	if dashes := s.count(r, func(cell string) bool { return cell == "-" }); dashes >= 2 && dashes == r.filled() {
+		return true // quantities without a unit
 	}
 	units := s.count(r, func(cell string) bool {
 		return cell != "" && (literal.IsKnownUnit(cell) || strings.Contains("([", cell[:1]) || strings.Trim(cell, "-=:") == "" && len(cell) > 2)
@@ -165,7 +169,7 @@ func (h *head) findLayout(noHeader bool) (*layout, error) {
 			return nil, h.ErrorAt(header.start, errors.New("the first row holds values, not column names; add a header row, or set --no-header"))
 		}
 		if at > 0 {
-			l.notes = append(l.notes, fmt.Sprintf("%s: skipped the title above the header on line %d", h.Name, 1+textfile.CountLines(h.Text[:header.start])))
+			l.notes = append(l.notes, h.Locate(header.start)+": skipped the title above this header")
 		}
 		l.start, l.header = header.end, bytes.Clone(h.Text[header.start:header.end])
 		if h.records = h.records[at+1:]; len(h.records) > 1 && s.isUnitRow(h.records[0], false) {
@@ -210,7 +214,7 @@ func (h *head) nameColumns(l *layout, titles []string, noHeader bool) {
 		case name == "":
 			name = "column_" + strconv.Itoa(at+1)
 		}
-		l.names, l.cells, l.width = append(l.names, name), append(l.cells, at), at+1
+		l.names, l.cells, l.width = append(l.names, norm.NFC.String(name)), append(l.cells, at), at+1
 	}
 }
 

@@ -20,6 +20,10 @@ type Options struct {
 	Encoding   string // such as windows-1252; UTF-8 unless a byte-order mark says otherwise
 	NoHeader   bool   // the columns are named column_1, column_2 and so on
 	Share      data.Share
+
+	// KeepEmptyRows reads a row of bare separators as one of missing values, as
+	// prediction needs. Two or more at the very end are still skipped.
+	KeepEmptyRows bool
 }
 
 // settings are the parsed Options.

@@ -2,6 +2,7 @@ package csvio
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -60,13 +61,15 @@ func plainMark(style literal.Style) byte {
 
 // parser turns a chunk into columns, which are valid until its next use.
 type parser struct {
-	chunk   textfile.Chunk
-	layout  *layout
-	slots   []slot  // one for each cell of a row
-	lines   []int32 // of each row, after the chunk's first
-	columns []held  // one for each request
-	scratch []byte
-	quoted  bool // whether the current row may span several lines
+	chunk      textfile.Chunk
+	layout     *layout
+	slots      []slot  // one for each cell of a row
+	lines      []int32 // of each row, after the chunk's first
+	columns    []held  // one for each request
+	scratch    []byte
+	keepHollow int  // before this offset, a row of bare separators is one of missing values
+	hollow     int  // where the first that was skipped starts, or -1
+	quoted     bool // whether the current row may span several lines
 }
 
 func (p *parser) parse(requests []request) error {
@@ -103,10 +106,10 @@ func (s *slot) prepare(form data.Kind, mark byte, between separator, rows int) {
 	if mark == byte(between) {
 		s.fastMark = noMark
 	}
-	switch form {
-	case data.Number:
+	switch {
+	case form == data.Number:
 		s.action = readNumber
-	case data.Time:
+	case form == data.Time && between != ' ' && between != ':': // a time could run across these
 		s.action = readTime
 	default:
 		if s.action = readText; s.texts == nil {
@@ -139,7 +142,7 @@ func (s *slot) finish(rows int) held {
 
 func (p *parser) parseRows(most int) error {
 	text, l := p.chunk.Text, p.layout
-	p.lines = p.lines[:0]
+	p.lines, p.hollow = p.lines[:0], -1
 	for i, line := 0, 0; i < len(text); {
 		next := p.skipNonRow(i)
 		if next == i {
@@ -173,7 +176,22 @@ func (p *parser) skipNonRow(i int) int {
 			return r.end
 		}
 	}
-	return l.separator.skipBlank(text, i, l.width == 1)
+	next := l.separator.skipBlank(text, i)
+	if next == i || !l.isHollow(text[i:next]) {
+		return next
+	}
+	if i < p.keepHollow {
+		return i
+	}
+	if p.hollow < 0 {
+		p.hollow = i
+	}
+	return next
+}
+
+// isHollow reports whether a blank row has a cell for each column.
+func (l *layout) isHollow(row []byte) bool {
+	return l.width > 1 && l.separator != ' ' && bytes.Count(row, []byte{byte(l.separator)}) >= l.width-1
 }
 
 // parseRow reads the row at text[start:] and returns where the next one starts.
@@ -184,11 +202,20 @@ func (p *parser) parseRow(text []byte, start, row int) (next int, err error) {
 		end := i
 		switch s.action {
 		case readNumber:
-			if text[i] != '0' || text[i+1]-'0' >= 10 { // a leading zero may mark a code
+			if !startsWithZeros(text, i) {
 				s.floats[row], end = literal.ScanDecimal(text, i, s.fastMark)
 			}
 		case readTime:
 			s.floats[row], end = literal.ScanISO(text, i)
+		case readText:
+			if first := text[i]; first > '"' && first != '=' {
+				end = between.cellEnd(text, i)
+				s.codes[row] = s.texts.Code(text[i:end])
+			}
+		case skip, gaveUp:
+			if text[i] > '"' {
+				end = between.cellEnd(text, i)
+			}
 		}
 		if end == i || !between.ends(text[end]) {
 			if end, err = p.parseCell(s, text, i, row); err != nil {
@@ -204,6 +231,12 @@ func (p *parser) parseRow(text []byte, start, row int) (next int, err error) {
 		i = end + 1
 	}
 	return p.skipTrailingCells(text, start, i)
+}
+
+// startsWithZeros finds a zero before another digit, which may mark a code. It
+// tests both bytes at once, as a branch on the first would often be mispredicted.
+func startsWithZeros(text []byte, i int) bool {
+	return i+1 < len(text) && binary.BigEndian.Uint16(text[i:])-('0'<<8|'0') < 10
 }
 
 // parseCell is the general path, for text and for quoted, padded or missing values.

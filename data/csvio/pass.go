@@ -12,12 +12,16 @@ import (
 	"github.com/coppice-ml/coppice/data/internal/textfile"
 )
 
+// wideTable is the number of columns from which a chunk grows to hold enough rows.
+const wideTable = 500
+
 // job is one chunk on its way from text, or from the store, to the caller.
 type job struct {
 	parser
 	part    int
 	footer  string // a note about it
 	kept    keptChunk
+	block   spill.Block
 	buffers []data.Column // that kept columns are fetched into
 	tallies []tally
 	uses    []int64
@@ -46,8 +50,12 @@ func (s *Source) parse(ctx context.Context, p pass) error {
 		return reader, current.chunkSize, current.separator.lastRowEnd, reader.Skip(current.start)
 	}
 	defer chunks.Close()
-	var kept []keptChunk
+	var (
+		kept   []keptChunk
+		hollow bool
+	)
 	err := pipeline.Stages[job]{
+		Small: len(s.names) < wideTable,
 		Next: func(j *job) (bool, error) {
 			more, err := chunks.Next(&j.chunk)
 			j.layout, j.part = current, chunks.Part
@@ -55,6 +63,10 @@ func (s *Source) parse(ctx context.Context, p pass) error {
 		},
 		Work: func(j *job) error { return s.parseChunk(j, p) },
 		Deliver: func(j *job) error {
+			if j.hollow >= 0 && !hollow {
+				hollow = true
+				s.note(j.chunk.Locate(j.hollow) + ": skipped a row of bare separators, and any later ones")
+			}
 			if s.note(j.footer); len(j.lines) == 0 {
 				return nil
 			}
@@ -77,6 +89,9 @@ func (s *Source) parseChunk(j *job, p pass) error {
 	if j.footer = ""; j.chunk.Last {
 		j.footer = j.layout.trimFooter(&j.chunk)
 	}
+	if s.settings.KeepEmptyRows {
+		j.keepHollow = j.layout.paddingStart(&j.chunk)
+	}
 	if err := j.parse(p.requests); err != nil || len(j.lines) == 0 {
 		return err
 	}
@@ -89,13 +104,12 @@ func (s *Source) parseChunk(j *job, p pass) error {
 }
 
 // store fills j.kept, with its columns in the order of the requests.
-func (j *job) store(store *spill.Store) (err error) {
-	j.kept = keptChunk{name: j.chunk.Name, line: j.chunk.Line, columns: make([]keptColumn, len(j.columns))}
-	j.kept.lines, err = spill.Put(store, j.lines)
-	for k := 0; k < len(j.columns) && err == nil; k++ {
-		j.kept.columns[k], err = keep(store, j.columns[k])
+func (j *job) store(store *spill.Store) error {
+	j.kept = keptChunk{j.chunk.Name, j.chunk.Line, spill.Put(&j.block, j.lines), make([]keptColumn, len(j.columns))}
+	for k, column := range j.columns {
+		j.kept.columns[k] = keep(&j.block, column)
 	}
-	return err
+	return store.Commit(&j.block)
 }
 
 // adopt adds newly kept columns to those kept before. Every pass cuts the same chunks.
@@ -124,7 +138,7 @@ func (s *Source) replay(ctx context.Context, p pass) error {
 	return pipeline.Stages[job]{
 		Next: pipeline.Over(s.kept, func(j *job, kept keptChunk) { j.kept = kept }),
 		Work: func(j *job) error {
-			if err := j.load(s.store, p.requests); err != nil {
+			if err := j.load(p.requests); err != nil {
 				return fmt.Errorf("%s: %w", j.kept.name, err)
 			}
 			return p.work(j)
@@ -133,13 +147,13 @@ func (s *Source) replay(ctx context.Context, p pass) error {
 	}.Run(ctx, s.settings.Threads)
 }
 
-func (j *job) load(store *spill.Store, requests []request) (err error) {
+func (j *job) load(requests []request) (err error) {
 	j.chunk.Name, j.chunk.Line = j.kept.name, j.kept.line
 	raw.Resize(&j.columns, len(requests))
 	raw.Resize(&j.buffers, len(requests)+1)
-	j.lines, err = j.kept.lines.Get(store, &j.buffers[len(requests)].Codes)
+	j.lines, err = j.kept.lines.Get(&j.buffers[len(requests)].Codes)
 	for k := 0; k < len(requests) && err == nil; k++ {
-		j.columns[k], err = j.kept.columns[requests[k].column].load(store, &j.buffers[k])
+		j.columns[k], err = j.kept.columns[requests[k].column].load(&j.buffers[k])
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/data/internal/literal"
 	"github.com/coppice-ml/coppice/data/internal/raw"
-	"github.com/coppice-ml/coppice/data/internal/textfile"
 )
 
 // Scan implements [data.Source]. Text is the file's own spelling. Without an
@@ -24,7 +23,7 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	p.from, p.to = s.settings.Share.Range(len(s.parts))
 	p.work = func(j *job) error {
 		j.batch.Rows = len(j.lines)
-		j.batch.Locate = func(row int) string { return textfile.Locate(j.chunk.Name, j.chunk.Line+int64(j.lines[row])) }
+		j.batch.Locate = j.chunk.LocateRows(j.lines)
 		raw.Resize(&j.batch.Columns, len(fields))
 		for k, field := range fields {
 			if err := s.convert(ctx, &j.batch, k, j.columns[requestOf[k]], positions[k], field); err != nil {
@@ -38,17 +37,19 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	}
 	unkept, served := 0, true
 	for k, at := range positions {
-		if s.kept[0].columns[at].form == "" {
+		if !slices.ContainsFunc(s.kept, func(c keptChunk) bool { return !c.columns[at].serves(fields[k].Kind) }) {
+			continue
+		}
+		if served = false; s.columns[at].kind == "" || s.columns[at].kind == fields[k].Kind {
 			unkept++
 		}
-		served = served && !slices.ContainsFunc(s.kept, func(c keptChunk) bool { return !c.columns[at].serves(fields[k].Kind) })
 	}
 	if served {
 		return s.replay(ctx, p)
 	}
 	// A table that is mostly kept is being trained on, and will be asked for its
 	// other columns again. One that is not is more likely read once.
-	p.keep = unkept > 0 && unkept < s.keptColumns()
+	p.keep = unkept > 0 && unkept <= s.keptColumns()
 	return s.parse(ctx, p)
 }
 

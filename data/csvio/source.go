@@ -120,7 +120,9 @@ func (s *Source) Notes() []string {
 func (s *Source) note(note string) {
 	s.noting.Lock()
 	defer s.noting.Unlock()
-	if note != "" && !slices.Contains(s.notes, note) {
+	// A folder of many parts would otherwise repeat itself for pages.
+	const mostNotes = 50
+	if note != "" && len(s.notes) < mostNotes && !slices.Contains(s.notes, note) {
 		s.notes = append(s.notes, note)
 	}
 }
@@ -184,11 +186,17 @@ func (s *Source) findKinds(ctx context.Context, requests []request) error {
 	}
 	for k, r := range requests {
 		c, remark := &s.columns[r.column], ""
-		if c.kind, remark = totals[k].kind(); remark != "" {
-			s.note(fmt.Sprintf("%s: column %q is read as categories: %s", s.name, s.names[r.column], remark))
-		} else if c.kind == data.Number && c.style.Unit == "%" {
-			s.note(fmt.Sprintf("%s: column %q has percentages, read so that 100%% is 1", s.name, s.names[r.column]))
+		switch c.kind, remark = totals[k].kind(); {
+		case remark != "":
+			remark = "categories: " + remark
+		case c.kind == data.Number && c.style.Unit == "%":
+			remark = "numbers, with 100% as 1"
+		case c.kind == data.Number && c.style.Unit != "":
+			remark = fmt.Sprintf("numbers, without the %q", c.style.Unit)
+		default:
+			continue
 		}
+		s.note(fmt.Sprintf("%s: column %q is read as %s", s.name, s.names[r.column], remark))
 	}
 	return nil
 }

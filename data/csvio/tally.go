@@ -36,6 +36,9 @@ func classify(cell string, style literal.Style) class {
 	} else if ok {
 		return yesOrNo
 	}
+	if literal.IsName(cell) {
+		return word
+	}
 	if literal.IsCode(cell) {
 		return code
 	}
@@ -46,7 +49,10 @@ func classify(cell string, style literal.Style) class {
 	case errors.Is(err, literal.ErrAmbiguous):
 		return fraction
 	case err == nil && (quantity.Unit == "" || quantity.Unit == style.Unit || literal.IsKnownUnit(quantity.Unit)):
-		return classOfNumber(quantity.Value)
+		if isFraction(quantity.Value) {
+			return fraction
+		}
+		return whole
 	}
 	if _, ok := literal.ParseDate(cell); ok {
 		return moment
@@ -54,11 +60,9 @@ func classify(cell string, style literal.Style) class {
 	return word
 }
 
-func classOfNumber(value float64) class {
-	if value == math.Trunc(value) {
-		return whole
-	}
-	return fraction
+// isFraction is false of NaN, and of numbers too large to have a fraction.
+func isFraction(value float64) bool {
+	return math.Abs(value) < 1<<53 && float64(int64(value)) != value
 }
 
 // fewWords is how many distinct words a column of numbers may have as strays.
@@ -103,17 +107,16 @@ func (t *tally) count(column held, style literal.Style, scratch *[]int64) {
 func initial(letter byte) uint32 { return 1 << (letter % 32) }
 
 func (t *tally) countPlain(column held) {
-	c := whole
+	present, c := int64(0), whole
+	for _, value := range column.Float64 {
+		if !math.IsNaN(value) {
+			present++
+		}
+	}
 	if column.form == data.Time {
 		c = moment
-	} else if slices.ContainsFunc(column.Float64, func(value float64) bool { return !math.IsNaN(value) && classOfNumber(value) == fraction }) {
+	} else if slices.ContainsFunc(column.Float64, isFraction) {
 		c = fraction
-	}
-	present := int64(len(column.Float64))
-	for _, value := range column.Float64 {
-		if math.IsNaN(value) {
-			present--
-		}
 	}
 	t.cells[c] += present
 }

@@ -2,6 +2,7 @@ package csvio
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/coppice-ml/coppice/data"
@@ -95,8 +96,8 @@ func (w *writer) format(b *block, batch *data.Batch, lo, hi int) {
 				text = appendText(text, column.Levels[level])
 			}
 		}
-		if len(text) == start {
-			text = append(text, `""`...) // readers skip an empty line
+		if len(text)-start == len(w.fields)-1 {
+			text = slices.Insert(text, start, '"', '"') // readers skip a blank row
 		}
 		text = append(text, '\n')
 	}

@@ -17,11 +17,12 @@ type Options struct {
 	Threads int // that decode; 0 is GOMAXPROCS
 
 	// These apply to CSV, and are explained at [csvio.Options].
-	Separator  string
-	Decimal    string
-	DateFormat string
-	Encoding   string
-	NoHeader   bool
+	Separator     string
+	Decimal       string
+	DateFormat    string
+	Encoding      string
+	NoHeader      bool
+	KeepEmptyRows bool
 
 	// Scan gives only share number Share, counted from 0, of Shares: a run of a
 	// folder's parts or of a Parquet file's row groups, which may be empty. The
@@ -70,7 +71,7 @@ func (in *inputs) open(options Options, share data.Share) (Source, error) {
 	}
 	return csvio.Open(in.name, parts, csvio.Options{
 		Threads: options.Threads, Separator: options.Separator, Decimal: options.Decimal, DateFormat: options.DateFormat,
-		Encoding: options.Encoding, NoHeader: options.NoHeader, Share: share,
+		Encoding: options.Encoding, NoHeader: options.NoHeader, KeepEmptyRows: options.KeepEmptyRows, Share: share,
 	})
 }
 

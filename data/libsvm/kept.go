@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/coppice-ml/coppice/data/internal/spill"
-	"github.com/coppice-ml/coppice/data/internal/textfile"
 )
 
 // keptChunk is a parsed chunk that later scans replay.
@@ -17,32 +16,31 @@ type keptChunk struct {
 	levels                       spill.Texts
 }
 
-func keep(store *spill.Store, chunk *textfile.Chunk, r rows) (keptChunk, error) {
-	k := keptChunk{name: chunk.Name, line: chunk.Line}
-	var errs [6]error
-	k.lines, errs[0] = spill.Put(store, r.lines)
-	k.labels, errs[1] = spill.Put(store, r.labels)
-	k.ends, errs[2] = spill.Put(store, r.ends)
-	k.indices, errs[3] = spill.Put(store, r.indices)
-	k.values, errs[4] = spill.Put(store, r.values)
-	k.levels, errs[5] = spill.PutTexts(store, r.levels)
-	return k, k.explain(errs[:])
+func (j *job) keep(store *spill.Store) error {
+	b := &j.block
+	j.kept = keptChunk{
+		j.chunk.Name, j.chunk.Line,
+		spill.Put(b, j.lines), spill.Put(b, j.labels), spill.Put(b, j.ends), spill.Put(b, j.indices),
+		spill.Put(b, j.values), spill.PutTexts(b, j.levels),
+	}
+	return j.explain(store.Commit(b))
 }
 
-func (k keptChunk) load(store *spill.Store, buffers *rows) (r rows, err error) {
+func (j *job) load() error {
+	j.chunk.Name, j.chunk.Line = j.kept.name, j.kept.line
 	var errs [6]error
-	r.lines, errs[0] = k.lines.Get(store, &buffers.lines)
-	r.labels, errs[1] = k.labels.Get(store, &buffers.labels)
-	r.ends, errs[2] = k.ends.Get(store, &buffers.ends)
-	r.indices, errs[3] = k.indices.Get(store, &buffers.indices)
-	r.values, errs[4] = k.values.Get(store, &buffers.values)
-	r.levels, errs[5] = k.levels.Get(store)
-	return r, k.explain(errs[:])
+	j.lines, errs[0] = j.kept.lines.Get(&j.fetched.lines)
+	j.labels, errs[1] = j.kept.labels.Get(&j.fetched.labels)
+	j.ends, errs[2] = j.kept.ends.Get(&j.fetched.ends)
+	j.indices, errs[3] = j.kept.indices.Get(&j.fetched.indices)
+	j.values, errs[4] = j.kept.values.Get(&j.fetched.values)
+	j.levels, errs[5] = j.kept.levels.Get()
+	return j.explain(cmp.Or(errs[:]...))
 }
 
-func (k keptChunk) explain(errs []error) error {
-	if err := cmp.Or(errs...); err != nil {
-		return fmt.Errorf("%s: %w", k.name, err)
+func (j *job) explain(err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.chunk.Name, err)
 	}
 	return nil
 }

@@ -80,6 +80,8 @@ func (p *parser) parseRow(text []byte, i int) (int, error) {
 	label := token(text, i)
 	if bytes.IndexByte(label, ':') >= 0 {
 		label = nil
+	} else if bytes.IndexByte(label, ',') >= 0 {
+		return 0, fmt.Errorf("%.60q is several labels; give each row one", label)
 	}
 	p.labels = append(p.labels, p.dictionary.Code(label))
 	first, ascending, previous := len(p.indices), true, int32(queryIndex-1)
@@ -121,7 +123,7 @@ func parseEntry(text []byte, start int) (index int32, value float64, end int) {
 	}
 	word := token(text, i+1)
 	value, err := literal.Style{Mark: '.'}.Number(string(word))
-	if err != nil || len(word) == 0 {
+	if err != nil || len(word) == 0 || !math.IsNaN(value) && !math.IsInf(value, 0) {
 		return 0, 0, start
 	}
 	return int32(wide), value, i + 1 + len(word)

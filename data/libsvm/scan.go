@@ -7,6 +7,7 @@ import (
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/data/internal/pipeline"
 	"github.com/coppice-ml/coppice/data/internal/raw"
+	"github.com/coppice-ml/coppice/data/internal/spill"
 	"github.com/coppice-ml/coppice/data/internal/textfile"
 )
 
@@ -15,6 +16,7 @@ type job struct {
 	chunk textfile.Chunk
 	parser
 	kept    keptChunk
+	block   spill.Block
 	fetched rows
 
 	// The entries again, column by column.
@@ -74,9 +76,9 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	}
 	var kept []keptChunk
 	from, to := s.options.Share.Range(len(s.parts))
-	err = s.parse(ctx, from, to, func(j *job) (err error) {
+	err = s.parse(ctx, from, to, func(j *job) error {
 		if s.typed {
-			if j.kept, err = keep(s.store, &j.chunk, j.rows); err != nil {
+			if err := j.keep(s.store); err != nil {
 				return err
 			}
 		}
@@ -96,9 +98,8 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 func (s *Source) replay(ctx context.Context, chosen *selection, visit func(*data.Batch) error) error {
 	return pipeline.Stages[job]{
 		Next: pipeline.Over(s.kept, func(j *job, kept keptChunk) { j.kept = kept }),
-		Work: func(j *job) (err error) {
-			j.chunk.Name, j.chunk.Line = j.kept.name, j.kept.line
-			if j.rows, err = j.kept.load(s.store, &j.fetched); err != nil {
+		Work: func(j *job) error {
+			if err := j.load(); err != nil {
 				return err
 			}
 			return j.fillBatch(chosen)
@@ -137,7 +138,7 @@ func (j *job) fillBatch(chosen *selection) error {
 	j.transpose(chosen)
 	batch := &j.batch
 	batch.Rows = len(j.lines)
-	batch.Locate = func(row int) string { return textfile.Locate(j.chunk.Name, j.chunk.Line+int64(j.lines[row])) }
+	batch.Locate = j.chunk.LocateRows(j.lines)
 	raw.Resize(&batch.Columns, len(chosen.fields))
 	for k, field := range chosen.fields {
 		from, to := j.starts[chosen.slotOf[k]], j.starts[chosen.slotOf[k]+1]

@@ -20,7 +20,7 @@ const (
 	EncryptedMagic = "PARE"
 )
 
-var errEncrypted = fmt.Errorf("%w: the file is encrypted; export it without encryption", errors.ErrUnsupported)
+var errEncrypted = columnar.Refusal("the file is encrypted; export it without encryption")
 
 func readFooter(file columnar.File) (*format.FileMetaData, error) {
 	const tailSize = 8
@@ -47,7 +47,7 @@ func readFooter(file columnar.File) (*format.FileMetaData, error) {
 			return nil, fmt.Errorf("a row group states %d rows", group.NumRows)
 		}
 	}
-	if rows != footer.NumRows {
+	if rows != footer.NumRows && footer.NumRows != 0 { // some writers leave the total out
 		return nil, fmt.Errorf("it states %d rows, but its row groups %d", footer.NumRows, rows)
 	}
 	return footer, nil

@@ -37,7 +37,7 @@ func (r *pageReader) start(chunk *format.ColumnChunk) (err error) {
 	case chunk.CryptoMetadata.Value != nil:
 		return errEncrypted
 	case chunk.FilePath != "":
-		return fmt.Errorf("%w: the rows are in %q; give that file or its folder", errors.ErrUnsupported, chunk.FilePath)
+		return columnar.Refusal(fmt.Sprintf("the rows are in %q; give that file or its folder", chunk.FilePath))
 	}
 	meta := &chunk.MetaData
 	r.offset, r.largest = meta.DataPageOffset, meta.TotalUncompressedSize
@@ -66,7 +66,7 @@ func codecOf(codec format.CompressionCodec) (unpack.Codec, error) {
 	case format.Lz4Raw:
 		return unpack.LZ4Block, nil
 	}
-	return 0, fmt.Errorf("%w: legacy %v compression; export the file with snappy or zstd", errors.ErrUnsupported, codec)
+	return 0, columnar.Refusal(fmt.Sprintf("legacy %v compression is not supported; export the file with snappy or zstd", codec))
 }
 
 // readHeader tries longer and longer reads, since a header does not state its size.
@@ -149,5 +149,5 @@ func cutSized(input []byte) (sized, rest []byte, err error) {
 }
 
 func unsupportedEncoding(encoding format.Encoding) error {
-	return fmt.Errorf("%w: the encoding %v; export the file with default settings", errors.ErrUnsupported, encoding)
+	return columnar.Refusal(fmt.Sprintf("the encoding %v is not supported here; export the file with default settings", encoding))
 }

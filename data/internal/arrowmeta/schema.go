@@ -71,7 +71,7 @@ var bufferCounts = [...]int{
 
 func parseSchema(t table) (*Schema, error) {
 	if t.integer(0, 2, 0) != 0 {
-		return nil, fmt.Errorf("%w: the file is big-endian; export it again as little-endian", errors.ErrUnsupported)
+		return nil, columnar.Refusal("the file is big-endian; export it again as little-endian")
 	}
 	schema := new(Schema)
 	for _, pair := range t.children(2) {

@@ -101,25 +101,27 @@ func (s *Schema) Positions(names []string) ([]int, error) {
 	return positions, err
 }
 
+// Refusal is an error about a sound file that cannot be read.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 // Damaged explains an error met while decoding the named file.
 func Damaged(name string, cause error) error {
 	switch {
 	case cause == nil:
 		return nil
-	case errors.Is(cause, errors.ErrUnsupported):
+	case errors.As(cause, new(Refusal)):
 		return fmt.Errorf("%s: %w", name, cause)
 	}
 	return fmt.Errorf("%s: the file is damaged or cut off (%w); copy or export it again", name, cause)
 }
 
-// ErrNotUTF8 is the cause of an error about a column of other bytes.
-var ErrNotUTF8 = fmt.Errorf("%w: the bytes are not UTF-8 text; drop the column or export it as text", errors.ErrUnsupported)
-
 // CheckLevels refuses texts that a model file could not hold.
 func CheckLevels(levels []string) error {
 	for _, level := range levels {
 		if !utf8.ValidString(level) {
-			return ErrNotUTF8
+			return Refusal("the bytes are not UTF-8 text; drop the column or export it as text")
 		}
 	}
 	return nil
@@ -149,7 +151,9 @@ func (f File) Read(offset, length int64, buffer *[]byte) ([]byte, error) {
 		*buffer = make([]byte, (length+length/16+16)&^7)
 	}
 	bytes := (*buffer)[:length]
-	if n, err := f.ReadAt(bytes, offset); n < len(bytes) {
+	if n, err := f.ReadAt(bytes, offset); n < len(bytes) && errors.Is(err, io.EOF) {
+		return nil, io.ErrUnexpectedEOF // to callers, io.EOF is a proper end
+	} else if n < len(bytes) {
 		return nil, err
 	}
 	return bytes, nil

@@ -5,12 +5,19 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/maphash"
+	"math/bits"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Missing is the code of a missing text.
 const Missing = -1
 
-var seed = maphash.MakeSeed()
+// Codes do not depend on the hash, so it can be random against crafted input.
+var (
+	seed  = maphash.MakeSeed()
+	salts = [2]uint64{maphash.String(seed, "first"), maphash.String(seed, "last")}
+)
 
 // Dictionary gives each text a code, in order of first appearance. Spaces around
 // a text are no part of it, and an empty text is missing. The zero value is ready.
@@ -35,7 +42,10 @@ const (
 func keyOf(text []byte) uint64 {
 	n := len(text)
 	switch {
-	case n >= 8:
+	case n >= 8 && n <= 16:
+		high, low := bits.Mul64(binary.LittleEndian.Uint64(text)^salts[0], binary.LittleEndian.Uint64(text[n-8:])^salts[1])
+		return high ^ low ^ uint64(n) | longKey
+	case n > 16:
 		return maphash.Bytes(seed, text) | longKey
 	case cap(text) >= 8:
 		return binary.LittleEndian.Uint64(text[:8])&(1<<(8*n)-1) | uint64(n)<<56
@@ -97,8 +107,15 @@ func (d *Dictionary) grow() {
 }
 
 // Levels returns the texts by code. They stay valid when the dictionary changes.
+// Accents are composed, so two codes may have one text.
 func (d *Dictionary) Levels() []string {
-	return Split(d.text, d.ends)
+	levels := Split(d.text, d.ends)
+	if norm.NFC.QuickSpan(d.text) < len(d.text) {
+		for code, level := range levels {
+			levels[code] = norm.NFC.String(level)
+		}
+	}
+	return levels
 }
 
 // Split copies the texts that lie end to end in joined.

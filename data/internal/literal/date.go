@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -180,21 +179,32 @@ func (p *dateParts) takeWord(word string) bool {
 	case "st", "nd", "rd", "th", "of", "at", "年", "月", "日", "년", "월", "일":
 		return p.count > 0
 	}
-	names := func(name string) bool {
-		return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(name[:len(word)], word)
+	index := calendarIndex(word)
+	if index >= 0 && index < months && p.month == 0 {
+		p.month = index + 1
+		return true
 	}
-	for month := time.January; month <= time.December; month++ {
-		if p.month == 0 && names(month.String()) {
-			p.month = int(month)
-			return true
+	return index >= months
+}
+
+const months = 12
+
+var calendarNames = [...]string{
+	"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december",
+	"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
+}
+
+// calendarIndex finds a month or weekday by at least three letters, or returns -1.
+func calendarIndex(word string) int {
+	if len(word) < 3 {
+		return -1
+	}
+	for i, name := range &calendarNames {
+		if name[0] == word[0]|0x20 && len(word) <= len(name) && strings.EqualFold(name[:len(word)], word) {
+			return i
 		}
 	}
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if names(day.String()) {
-			return true
-		}
-	}
-	return false
+	return -1
 }
 
 func (p *dateParts) midnight(order DateOrder) (int64, bool) {

@@ -62,11 +62,26 @@ func pair(text []byte, i int) int {
 
 // midnight returns the start of a day, if the calendar has it.
 func midnight(year, month, day int) (seconds int64, ok bool) {
-	if month < 1 || month > 12 || day < 1 {
+	if month < 1 || month > 12 || day < 1 || day > daysIn(year, month) {
 		return 0, false
 	}
-	start := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return start.Unix(), day <= 28 || start.Day() == day
+	// Counting years from March puts the leap day last. Four centuries more keep them positive.
+	const daysBefore1970 = 719468 + 146097
+	y, m := uint(year+400), uint(month+9)%12
+	if month < 3 {
+		y--
+	}
+	days := int64(365*y+y/4-y/100+y/400+(153*m+2)/5) + int64(day) - 1 - daysBefore1970
+	return days * secondsPerDay, true
+}
+
+var monthLengths = [months]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func daysIn(year, month int) int {
+	if month == 2 && year%4 == 0 && (year%100 != 0 || year%400 == 0) {
+		return 29
+	}
+	return monthLengths[month-1]
 }
 
 // scanClock reads h:mm, h:mm:ss or h:mm:ss.fff. If there is none, end is start.

@@ -52,11 +52,14 @@ type Quantity struct {
 // Quantity reads a number with any unit.
 func (s Style) Quantity(text string) (Quantity, error) {
 	point, pointOK := ParseQuantity(text, '.')
+	if pointOK && s.Sure && s.Mark == '.' {
+		return point, nil
+	}
 	comma, commaOK := ParseQuantity(text, ',')
 	switch {
 	case !pointOK && !commaOK:
 		return Quantity{}, notNumberError(text)
-	case s.Mark == '.' && pointOK && (s.Sure || strings.Contains(text, ".")), !s.Sure && !commaOK:
+	case s.Mark == '.' && pointOK && strings.Contains(text, "."), !s.Sure && !commaOK:
 		return point, nil
 	case s.Mark == ',' && commaOK && (s.Sure || strings.Contains(text, ",")), !s.Sure && !pointOK:
 		return comma, nil
@@ -83,7 +86,7 @@ func ParseQuantity(text string, mark byte) (Quantity, bool) {
 		return Quantity{Value: seconds}, true
 	}
 	text, negative := cutSign(text)
-	if strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity") || text == "∞" {
+	if isInfinity(text) {
 		return Quantity{Value: withSign(math.Inf(1), negative)}, true
 	}
 	currency, text := cutCurrency(text)
@@ -101,6 +104,10 @@ func ParseQuantity(text string, mark byte) (Quantity, bool) {
 		value = hundredth(value)
 	}
 	return Quantity{withSign(value, negative), currency + unit}, true
+}
+
+func isInfinity(text string) bool {
+	return len(text) == 3 && strings.EqualFold(text, "inf") || len(text) == 8 && strings.EqualFold(text, "infinity") || text == "∞"
 }
 
 func withSign(value float64, negative bool) float64 {
@@ -134,7 +141,7 @@ func cutSign(text string) (rest string, negative bool) {
 }
 
 func cutCurrency(text string) (currency, rest string) {
-	end := strings.IndexAny(text, "0123456789-(.,")
+	end := strings.IndexFunc(text, func(r rune) bool { return '(' <= r && r <= '9' })
 	if end <= 0 {
 		return "", text
 	}

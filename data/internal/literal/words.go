@@ -19,13 +19,30 @@ func IsMissingText(cell string) bool {
 	return false
 }
 
+// shortWord is the longest that a word for missing, true or false is, in bytes.
+const shortWord = 12
+
+// lowerASCII puts a short word into room in lower case, without allocating.
+func lowerASCII(text string, room *[shortWord]byte) (word []byte, ok bool) {
+	if len(text) > len(room) {
+		return nil, false
+	}
+	for i := range len(text) {
+		if room[i] = text[i]; text[i]-'A' < 26 {
+			room[i] |= 0x20
+		}
+	}
+	return room[:len(text)], true
+}
+
 // IsMissing reports whether text stands for a missing number, boolean or time.
 func IsMissing(text string) bool {
-	const longest = len("(missing)")
-	if len(text) > longest {
+	var room [shortWord]byte
+	word, ok := lowerASCII(text, &room)
+	if !ok {
 		return false
 	}
-	switch strings.ToLower(text) {
+	switch string(word) {
 	case "", "na", "n/a", "n.a.", "#n/a", "#na", "#nv", "<na>", "nan", "-nan", "nat", "null", "(null)", `\n`,
 		"none", "nil", "missing", "(missing)", "?", ".", "..", "-", "--", "–", "—":
 		return true
@@ -36,14 +53,12 @@ func IsMissing(text string) bool {
 // Truth reads a word for true or false. It is certain unless the word, like
 // "no" or "F", is also a common category.
 func Truth(text string) (value, certain, ok bool) {
-	const longest = len("verdadeiro") + 2
-	if len(text) > longest {
-		return false, false, false
-	}
-	switch strings.ToLower(text) {
-	case "true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина":
+	var room [shortWord]byte
+	word, _ := lowerASCII(text, &room)
+	switch string(word) {
+	case "true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ИСТИНА":
 		return true, true, true
-	case "false", "falsch", "faux", "falso", "onwaar", "ложь":
+	case "false", "falsch", "faux", "falso", "onwaar", "ЛОЖЬ":
 		return false, true, true
 	case "yes", "y", "t":
 		return true, false, true
@@ -83,6 +98,13 @@ func oneIf(truth bool) float64 {
 
 // toASCII replaces other scripts' digits, signs and spaces by plain ones.
 func toASCII(text string) string {
+	var all byte
+	for i := range len(text) {
+		all |= text[i]
+	}
+	if all < utf8.RuneSelf {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r < utf8.RuneSelf:
@@ -109,6 +131,20 @@ func toASCII(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// IsName reports, cheaply, that text starts with letters with which no number or
+// date starts. It is false of some names too.
+func IsName(text string) bool {
+	n := 0
+	for n < len(text) && (text[n]|0x20)-'a' < 26 {
+		n++
+	}
+	if n == 0 || n < len(text) && (text[n] == '$' || text[n] >= utf8.RuneSelf) {
+		return false
+	}
+	word := text[:n]
+	return !isCurrency(word) && !isInfinity(word) && calendarIndex(word) < 0
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }

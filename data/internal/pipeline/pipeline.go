@@ -26,6 +26,10 @@ type Stages[Job any] struct {
 	Next    func(*Job) (more bool, err error) // one at a time, in order
 	Work    func(*Job) error                  // several at a time; may be nil
 	Deliver func(*Job) error                  // in order, on the caller's goroutine
+
+	// Small says that jobs take little memory. More of them are then kept going,
+	// so that a slow one does not hold up the other workers.
+	Small bool
 }
 
 type ticket[Job any] struct {
@@ -37,7 +41,11 @@ type ticket[Job any] struct {
 // Run returns the first error in job order, once its goroutines have stopped.
 func (s Stages[Job]) Run(ctx context.Context, threads int) error {
 	workers := min(Threads(threads), maxWorkers)
-	free, queue := make(chan *ticket[Job], workers+1), make(chan *ticket[Job], workers+1)
+	jobs := workers + 1
+	if s.Small {
+		jobs *= 2
+	}
+	free, queue := make(chan *ticket[Job], jobs), make(chan *ticket[Job], jobs)
 	for range cap(free) {
 		free <- &ticket[Job]{done: make(chan error, 1)}
 	}

@@ -33,38 +33,71 @@ func NewStore(budget int64) *Store {
 	return s
 }
 
-// Ref is a stored slice.
-type Ref[T raw.Number] struct {
-	memory []T
-	offset int64
-	length int // 0 if it is in memory
+// Block gathers slices, to store them with one write. The zero value is ready,
+// and it is ready again after Commit.
+type Block struct {
+	bytes []byte
+	place *place
 }
 
-// Put stores a copy of values.
-func Put[T raw.Number](s *Store, values []T) (Ref[T], error) {
-	bytes := raw.Bytes(values)
+// place is where a block went.
+type place struct {
+	store  *Store // nil if it is in memory
+	memory []byte
+	offset int64
+}
+
+// Ref is a slice in a block.
+type Ref[T raw.Number] struct {
+	place         *place
+	start, length int
+}
+
+// Put copies values into a block. The result can be read once that is committed.
+func Put[T raw.Number](b *Block, values []T) Ref[T] {
+	if b.place == nil {
+		b.place = new(place)
+	}
+	const alignment = 8
+	b.bytes = append(b.bytes, make([]byte, -len(b.bytes)&(alignment-1))...)
+	ref := Ref[T]{b.place, len(b.bytes), len(values)}
+	b.bytes = append(b.bytes, raw.Bytes(values)...)
+	return ref
+}
+
+// Commit stores a block.
+func (s *Store) Commit(b *Block) error {
+	bytes, at := b.bytes, b.place
+	*b = Block{bytes: bytes[:0]}
 	size := int64(len(bytes))
-	if size == 0 || s.free.Add(-size) >= 0 {
-		return Ref[T]{memory: slices.Clone(values)}, nil
+	switch {
+	case size == 0:
+		return nil
+	case s.free.Add(-size) >= 0:
+		at.memory = slices.Clone(bytes)
+		return nil
 	}
 	if s.create.Do(func() { s.file, s.err = NewTempFile() }); s.err != nil {
-		return Ref[T]{}, s.err
+		return s.err
 	}
-	offset := s.end.Add(size) - size
-	_, err := s.file.WriteAt(bytes, offset)
-	return Ref[T]{offset: offset, length: len(values)}, Explain(err)
+	at.store, at.offset = s, s.end.Add(size)-size
+	_, err := s.file.WriteAt(bytes, at.offset)
+	return Explain(err)
 }
 
 // Len returns the number of values.
-func (r Ref[T]) Len() int { return r.length + len(r.memory) }
+func (r Ref[T]) Len() int { return r.length }
 
 // Get returns the values, in buffer if they have to be fetched. They must not be changed.
-func (r Ref[T]) Get(s *Store, buffer *[]T) ([]T, error) {
-	if r.length == 0 {
-		return r.memory, nil
+func (r Ref[T]) Get(buffer *[]T) ([]T, error) {
+	switch {
+	case r.length == 0:
+		return nil, nil
+	case r.place.store == nil:
+		return raw.View[T](r.place.memory[r.start:])[:r.length:r.length], nil
 	}
 	values := raw.Resize(buffer, r.length)
-	_, err := s.file.ReadAt(raw.Bytes(values), r.offset)
+	_, err := r.place.store.file.ReadAt(raw.Bytes(values), r.place.offset+int64(r.start))
 	return values, Explain(err)
 }
 

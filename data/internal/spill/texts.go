@@ -1,10 +1,6 @@
 package spill
 
-import (
-	"strings"
-
-	"github.com/coppice-ml/coppice/data/internal/intern"
-)
+import "github.com/coppice-ml/coppice/data/internal/intern"
 
 // Texts is a stored list of texts.
 type Texts struct {
@@ -12,26 +8,23 @@ type Texts struct {
 	ends   Ref[int32]
 }
 
-// PutTexts stores a copy of texts.
-func PutTexts(s *Store, texts []string) (stored Texts, err error) {
-	ends, end := make([]int32, len(texts)), 0
+// PutTexts is like Put.
+func PutTexts(b *Block, texts []string) Texts {
+	ends, joined := make([]int32, len(texts)), Put[byte](b, nil)
 	for i, text := range texts {
-		end += len(text)
-		ends[i] = int32(end)
+		b.bytes, joined.length = append(b.bytes, text...), joined.length+len(text)
+		ends[i] = int32(joined.length)
 	}
-	if stored.ends, err = Put(s, ends); err == nil {
-		stored.joined, err = Put(s, []byte(strings.Join(texts, "")))
-	}
-	return stored, err
+	return Texts{joined, Put(b, ends)}
 }
 
 // Get returns the texts.
-func (t Texts) Get(s *Store) ([]string, error) {
-	joined, err := t.joined.Get(s, new([]byte))
+func (t Texts) Get() ([]string, error) {
+	joined, err := t.joined.Get(new([]byte))
 	if err != nil {
 		return nil, err
 	}
-	ends, err := t.ends.Get(s, new([]int32))
+	ends, err := t.ends.Get(new([]int32))
 	if err != nil {
 		return nil, err
 	}

@@ -115,15 +115,26 @@ func Locate(name string, line int64) string {
 	return fmt.Sprintf("%s: line %d", name, line)
 }
 
+// Locate names the line that holds Text[offset].
+func (c *Chunk) Locate(offset int) string {
+	return Locate(c.Name, c.Line+int64(CountLines(c.Text[:offset])))
+}
+
+// LocateRows returns a data.Batch.Locate for rows that start so many lines into the chunk.
+func (c *Chunk) LocateRows(lines []int32) func(row int) string {
+	name, first := c.Name, c.Line
+	return func(row int) string { return Locate(name, first+int64(lines[row])) }
+}
+
 // ErrorAt returns an error about the line that holds Text[offset].
 func (c *Chunk) ErrorAt(offset int, cause error) error {
-	return fmt.Errorf("%s: %w", Locate(c.Name, c.Line+int64(CountLines(c.Text[:offset]))), cause)
+	return fmt.Errorf("%s: %w", c.Locate(offset), cause)
 }
 
 // Check refuses bytes that are not text.
 func (c *Chunk) Check() error {
 	if at := bytes.IndexByte(c.Text, 0); at >= 0 {
-		return c.ErrorAt(at, errors.New("there is a zero byte, so this is not UTF-8 text; if it is UTF-16, set --encoding utf-16le or utf-16be"))
+		return c.ErrorAt(at, errors.New("there is a zero byte, which text cannot hold; remove it, or if the file is UTF-16, set --encoding utf-16le or utf-16be"))
 	}
 	if utf8.Valid(c.Text) {
 		return nil

@@ -3,6 +3,7 @@ package unpack
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/internal/columnar"
 	"github.com/coppice-ml/coppice/data/internal/raw"
 )
 
@@ -51,7 +53,7 @@ func (u *Unpacker) Unpack(codec Codec, packed []byte, size int64, buffer *[]byte
 		return nil, errSize
 	}
 	if size > data.MaxBlockSize {
-		return nil, fmt.Errorf("%w: a compressed block holds %d bytes, over the limit of %d; export smaller batches", errors.ErrUnsupported, size, int64(data.MaxBlockSize))
+		return nil, columnar.Refusal(fmt.Sprintf("a compressed block holds %d bytes, over the limit of %d; export smaller batches", size, int64(data.MaxBlockSize)))
 	}
 	// The slack lets decoders copy whole words past the end.
 	out := raw.Resize(buffer, int(size)+32)[:size]
@@ -103,6 +105,9 @@ func (u *Unpacker) decode(codec Codec, out, packed []byte) (int, error) {
 		}
 		return readToEnd(u.brotli, out)
 	case LZ4Frame:
+		if bytes.HasPrefix(packed, linkedFrame) {
+			return decodeLinkedBlocks(out, packed[min(len(linkedFrame)+2, len(packed)):])
+		}
 		if u.lz4 == nil {
 			u.lz4 = lz4.NewReader(nil)
 		}
@@ -110,6 +115,35 @@ func (u *Unpacker) decode(codec Codec, out, packed []byte) (int, error) {
 		return readToEnd(u.lz4, out)
 	}
 	return copy(out, packed), nil
+}
+
+// linkedFrame starts the LZ4 frames of Arrow's C++ library: linked blocks without
+// checksums. Two more bytes end the header.
+var linkedFrame = []byte("\x04\x22\x4d\x18\x40")
+
+// decodeLinkedBlocks lets each block refer back into out, where the library's
+// reader would allocate a copy of the window for each.
+func decodeLinkedBlocks(out, blocks []byte) (n int, err error) {
+	const notPacked, window = 1 << 31, 64 << 10
+	for len(blocks) >= 4 {
+		header := binary.LittleEndian.Uint32(blocks)
+		size := int(header &^ notPacked)
+		if blocks = blocks[4:]; header == 0 {
+			return n, nil
+		} else if size > len(blocks) {
+			break
+		}
+		added := size
+		if header&notPacked != 0 {
+			copy(out[n:], blocks[:size])
+		} else if added, err = lz4.UncompressBlockWithDict(blocks[:size], out[n:], out[max(n-window, 0):n]); err != nil {
+			return n, err
+		}
+		if n, blocks = n+added, blocks[size:]; n > len(out) {
+			return n, errSize
+		}
+	}
+	return n, io.ErrUnexpectedEOF
 }
 
 func (u *Unpacker) decodeZstd(out, packed []byte) (n int, err error) {

@@ -1,0 +1,32 @@
+package intern
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+func TestCodesMatchAMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var dictionary Dictionary
+	for range 2 {
+		dictionary.Reset()
+		want := map[string]int32{}
+		for range 20_000 {
+			text := make([]byte, 1+random.IntN(20))
+			for i := range text {
+				text[i] = "\x00aaa"[random.IntN(4)]
+			}
+			if _, seen := want[string(text)]; !seen {
+				want[string(text)] = int32(len(want))
+			}
+			if got := dictionary.Code(text); got != want[string(text)] {
+				t.Fatalf("%q has code %d, want %d", text, got, want[string(text)])
+			}
+		}
+		for code, level := range dictionary.Levels() {
+			if want[level] != int32(code) {
+				t.Fatalf("level %d is %q", code, level)
+			}
+		}
+	}
+}
