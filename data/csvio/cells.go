@@ -39,6 +39,19 @@ func (s separator) cellEnd(text []byte, i int) int {
 	return i
 }
 
+// plainEnd returns where the text of the cell at text[start:] ends, if it needs
+// nothing done to it: at the first quote or line end in a quoted cell. It returns
+// start for a cell that may be padded or a formula.
+func (s separator) plainEnd(text []byte, start int) int {
+	switch text[start] {
+	case '"':
+		return separator('"').cellEnd(text, start+1)
+	case ' ', '=':
+		return start
+	}
+	return s.cellEnd(text, start)
+}
+
 // cut returns the cell at text[start:] without its quotes, and the position of the
 // separator or line end after it. The cell is in scratch if it had to be changed.
 func (s separator) cut(text []byte, start int, scratch *[]byte) (cell []byte, end int, err error) {
@@ -102,14 +115,14 @@ func undouble(cell []byte, scratch *[]byte) []byte {
 func (s separator) lastRowEnd(text []byte) int {
 	text = text[:textfile.LastLineEnd(text)]
 	inside := false
-	for _, closing := range s.quotedCells(text) {
+	for _, closing := range s.quotedCells(text, s.lateStart(text)) {
 		inside = closing < 0
 	}
 	if !inside {
 		return len(text)
 	}
 	rowEnd, outside := 0, 0
-	for opening, closing := range s.quotedCells(text) {
+	for opening, closing := range s.quotedCells(text, 0) {
 		if end := textfile.LastLineEnd(text[outside:opening]); end > 0 {
 			rowEnd = outside + end
 		}
@@ -118,11 +131,24 @@ func (s separator) lastRowEnd(text []byte) int {
 	return rowEnd
 }
 
+// lateStart finds a place near the end of text that is surely outside quotes, or
+// returns 0. A lone quote straight after other text either closes a cell or stands
+// in one that is not quoted.
+func (s separator) lateStart(text []byte) int {
+	const near = 2 << 10
+	for at := len(text) - 2; at > max(len(text)-near, 0); at-- {
+		if before := text[at-1]; text[at] == '"' && text[at+1] != '"' && before != '"' && before != ' ' && !s.ends(before) {
+			return at + 1
+		}
+	}
+	return 0
+}
+
 // quotedCells yields the quotes of each quoted cell; the last may close at -1. It
 // must see the same cells as cut, but visits only the quotes.
-func (s separator) quotedCells(text []byte) iter.Seq2[int, int] {
+func (s separator) quotedCells(text []byte, from int) iter.Seq2[int, int] {
 	return func(yield func(opening, closing int) bool) {
-		for at := 0; ; at++ {
+		for at := from; ; at++ {
 			distance := bytes.IndexByte(text[at:], '"')
 			if distance < 0 {
 				return

@@ -109,11 +109,15 @@ func TestWriterKeepsFormulasAsText(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{clean, edit(",", ";", ".", ","), "T\n,a,b\r\n0,\"x\n\"\"\",1/2/24\rTotal,,\n", "a b\n1 \"2\"\n", "sep=|\n#a|b\n=\"01\"|5 kg"} {
 		f.Add(seed, uint8(3))
+		f.Add(seed+"\nSource: us\n,\n", uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		// Only a file with more than a footer's worth of text after it is cut.
-		text += strings.Repeat("\n", 5000)
-		source, err := Open("1.txt", sourcetest.Parts(text), Options{Threads: 1})
+		if size%4 == 3 {
+			text += strings.Repeat("\n", 5000)
+		}
+		options := Options{Threads: 1, KeepEmptyRows: size%4 == 1, NoHeader: size%4 == 2}
+		source, err := Open("1.txt", sourcetest.Parts(text), options)
 		if err != nil {
 			sourcetest.WantError(t, err, "1.txt")
 			return
@@ -128,7 +132,7 @@ func FuzzRead(f *testing.F) {
 			sourcetest.WantError(t, err, "1.txt: line ")
 			return
 		}
-		sourcetest.Got(sourcetest.Rows(inSmallChunks(t, open(t, Options{Threads: 1}, text), 1+int(size)), fields...)).Want(t, replayed)
+		sourcetest.Got(sourcetest.Rows(inSmallChunks(t, open(t, options, text), 1+int(size)), fields...)).Want(t, replayed)
 	})
 }
 

@@ -12,11 +12,8 @@ import (
 // trimFooter drops totals and remarks from the end of a part, and returns a note
 // if there were any.
 func (l *layout) trimFooter(chunk *textfile.Chunk) string {
-	const mostLines = 24
-	text, start := chunk.Text, len(chunk.Text)
-	for lines := 0; lines < mostLines && start > 0; lines++ {
-		start = textfile.LastLineEnd(text[:start-1])
-	}
+	text := chunk.Text
+	start := max(len(text)-textfile.TailSize, 0)
 	footer, apart := -1, false
 	for start = l.separator.lastRowEnd(text[:start]); start < len(text); {
 		if next := l.separator.skipBlank(text, start); next > start {
@@ -47,11 +44,13 @@ func (l *layout) trimFooter(chunk *textfile.Chunk) string {
 
 // isTotal wants a label such as Total, which no earlier row has, and no other word.
 func (l *layout) isTotal(r record, before []byte) bool {
-	words := slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return !isWord(cell) })
-	if len(words) != 1 || l.width == 1 || bytes.Contains(before, []byte(words[0])) {
-		return false
-	}
-	switch strings.ToLower(strings.TrimRight(words[0], ": ")) {
+	at := slices.IndexFunc(r.cells, isTotalLabel)
+	return at >= 0 && l.width > 1 && !bytes.Contains(before, []byte(r.cells[at])) &&
+		!slices.ContainsFunc(r.cells[:at], isWord) && !slices.ContainsFunc(r.cells[at+1:], isWord)
+}
+
+func isTotalLabel(cell string) bool {
+	switch strings.ToLower(strings.TrimRight(cell, ": ")) {
 	case "total", "totals", "grand total", "total général", "sum", "subtotal", "average", "mean",
 		"gesamt", "summe", "gesamtergebnis", "totaal", "totale", "totalt", "итого", "合計", "合计", "总计":
 		return true

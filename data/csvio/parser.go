@@ -40,13 +40,12 @@ const (
 )
 
 type slot struct {
-	action   action
-	form     data.Kind
-	mark     byte
-	fastMark byte // noMark if the mark is also the separator
-	floats   []float64
-	codes    []int32
-	texts    *intern.Dictionary
+	action action
+	form   data.Kind
+	marks  [2]byte // the decimal mark in a bare cell, where it cannot be the separator, and in a quoted one
+	floats []float64
+	codes  []int32
+	texts  *intern.Dictionary
 }
 
 // noMark never occurs in UTF-8.
@@ -102,9 +101,9 @@ func (p *parser) parse(requests []request) error {
 }
 
 func (s *slot) prepare(form data.Kind, mark byte, between separator, rows int) {
-	s.form, s.mark, s.fastMark = form, mark, mark
+	s.form, s.marks = form, [2]byte{mark, mark}
 	if mark == byte(between) {
-		s.fastMark = noMark
+		s.marks[0] = noMark
 	}
 	switch {
 	case form == data.Number:
@@ -199,36 +198,37 @@ func (p *parser) parseRow(text []byte, start, row int) (next int, err error) {
 	between, i := p.layout.separator, start
 	for at := range p.slots {
 		s := &p.slots[at]
-		end := i
+		// The usual cell is read in place, bare or with quotes around it.
+		from := i
+		if text[i] == '"' {
+			from++
+		}
+		end := from
 		switch s.action {
 		case readNumber:
-			if !startsWithZeros(text, i) {
-				s.floats[row], end = literal.ScanDecimal(text, i, s.fastMark)
+			if !startsWithZeros(text, from) {
+				s.floats[row], end = literal.ScanDecimal(text, from, s.marks[from-i])
 			}
 		case readTime:
-			s.floats[row], end = literal.ScanISO(text, i)
-		case readText:
-			if first := text[i]; first > '"' && first != '=' {
-				end = between.cellEnd(text, i)
-				s.codes[row] = s.texts.Code(text[i:end])
-			}
-		case skip, gaveUp:
-			if text[i] > '"' {
-				end = between.cellEnd(text, i)
-			}
+			s.floats[row], end = literal.ScanISO(text, from)
+		default:
+			end = between.plainEnd(text, i)
 		}
-		if end == i || !between.ends(text[end]) {
-			if end, err = p.parseCell(s, text, i, row); err != nil {
+		after := end + from - i
+		if end == from || from > i && text[end] != '"' || !between.ends(text[after]) {
+			if after, err = p.parseCell(s, text, i, row); err != nil {
 				return 0, err
 			}
+		} else if s.action == readText {
+			s.codes[row] = s.texts.Code(text[from:end])
 		}
-		if text[end] != byte(between) {
+		if text[after] != byte(between) {
 			if at < len(p.slots)-1 {
 				return 0, p.layout.widthError(text, start)
 			}
-			return textfile.AfterLineEnd(text, end), nil
+			return textfile.AfterLineEnd(text, after), nil
 		}
-		i = end + 1
+		i = after + 1
 	}
 	return p.skipTrailingCells(text, start, i)
 }
@@ -248,7 +248,7 @@ func (p *parser) parseCell(s *slot, text []byte, start, row int) (end int, err e
 		s.codes[row] = s.texts.Code(cell)
 	case readNumber, readTime:
 		var ok bool
-		if s.floats[row], ok = parsePlain(bytes.TrimSpace(cell), s.form, s.mark); !ok {
+		if s.floats[row], ok = parsePlain(bytes.TrimSpace(cell), s.form, s.marks[1]); !ok {
 			s.action = gaveUp
 		}
 	}

@@ -77,6 +77,7 @@ func TestWaysOfSavingGiveTheCleanTable(t *testing.T) {
 		"units":               cleanHeader + "m,items,,,\n" + cleanRows,
 		"dashes for units":    cleanHeader + "-,-,,,\n" + cleanRows,
 		"total":               clean + "2002,20,Total,,\n",
+		"total and padding":   clean + "2002,20,Total,,\n" + strings.Repeat(",,,,\n", 100),
 		"remarks":             clean + "\nSource: our survey, 2024\n(3 rows)\n",
 		"padded remark":       clean + "Source: our survey,,,,\n",
 		"fence":               "```csv\n" + clean + "```\n",

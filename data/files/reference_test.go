@@ -80,3 +80,23 @@ func TestRealTablesSurviveCSV(t *testing.T) {
 		sourcetest.Must(t, source.Close())
 	}
 }
+
+// BenchmarkFolder opens, types and scans each file in the folder COPPICE_READ_FILES.
+func BenchmarkFolder(b *testing.B) {
+	folder := os.Getenv("COPPICE_READ_FILES")
+	if folder == "" {
+		b.Skip("COPPICE_READ_FILES is not set")
+	}
+	entries, err := os.ReadDir(folder)
+	sourcetest.Must(b, err)
+	for _, entry := range entries {
+		b.Run(entry.Name(), func(b *testing.B) {
+			for b.Loop() {
+				source, err := Open(filepath.Join(folder, entry.Name()), Options{})
+				sourcetest.Must(b, err)
+				sourcetest.Drain(b, source)
+				sourcetest.Must(b, source.Close())
+			}
+		})
+	}
+}

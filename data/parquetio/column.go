@@ -14,6 +14,9 @@ import (
 	"github.com/coppice-ml/coppice/data/internal/unpack"
 )
 
+// oldDictionary is PLAIN_DICTIONARY, which version 1 files use for dictionary indices.
+const oldDictionary format.Encoding = 2
+
 // scratch is the memory that one goroutine uses for every column.
 type scratch struct {
 	unpacker unpack.Unpacker
@@ -180,7 +183,7 @@ func (c *columnReader) nextPage(s *scratch) error {
 	c.pageLeft, c.chunkLeft = p.count, c.chunkLeft-int64(p.count)
 	c.levels, c.indices, c.indexed = runReader{input: p.levels, width: 1}, runReader{}, true
 	switch {
-	case p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary:
+	case p.encoding == format.RLEDictionary || p.encoding == oldDictionary:
 		if len(p.values) > 0 {
 			c.indices = runReader{input: p.values[1:], width: int(p.values[0])}
 		}

@@ -93,7 +93,7 @@ func (d *Dictionary) start(code int) int {
 
 func (d *Dictionary) grow() {
 	old := d.slots
-	d.slots = make([]slot, max(minSlots, 4*len(old)))
+	d.slots = make([]slot, max(minSlots, 2*len(old)))
 	for _, s := range old {
 		if s.key == 0 {
 			continue

@@ -120,7 +120,9 @@ func splitClock(text string) (date string, seconds, nanos int64, ok bool) {
 	if colon < 0 {
 		return text, 0, 0, true
 	}
-	date = strings.TrimRight(text[:colon], "0123456789")
+	for date = text[:colon]; date != "" && isDigit(date[len(date)-1]); {
+		date = date[:len(date)-1]
+	}
 	seconds, nanos, rest, ok := cutClock(text[len(date):])
 	zone := []byte(strings.TrimPrefix(strings.TrimPrefix(rest, "UTC"), "GMT"))
 	offset, end := scanZone(zone, 0)
@@ -169,7 +171,9 @@ func splitDate(text string) (parts dateParts, ok bool) {
 				return parts, false
 			}
 		}
-		text = strings.TrimLeft(rest, "-/., ")
+		for text = rest; text != "" && (text[0] == ' ' || text[0] == '-' || text[0] == '/' || text[0] == '.' || text[0] == ','); {
+			text = text[1:]
+		}
 	}
 	return parts, parts.count > 0
 }
@@ -255,14 +259,19 @@ func (p *dateParts) namedMidnight(order DateOrder) (int64, bool) {
 
 // startOf takes two-digit years to lie in 1969 to 2068, as POSIX does.
 func startOf(year, month, day string) (int64, bool) {
-	y, _ := strconv.Atoi(year)
-	m, _ := strconv.Atoi(month)
-	d, _ := strconv.Atoi(day)
 	if len(year) == 1 || len(month) > 2 || len(day) > 2 {
 		return 0, false
 	}
+	y := valueOf(year)
 	if len(year) == 2 {
 		y = 1969 + (y+31)%100
 	}
-	return midnight(y, m, d)
+	return midnight(y, valueOf(month), valueOf(day))
+}
+
+func valueOf(digits string) (value int) {
+	for i := range len(digits) {
+		value = 10*value + int(digits[i]-'0')
+	}
+	return value
 }

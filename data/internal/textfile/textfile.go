@@ -18,9 +18,9 @@ import (
 	"github.com/coppice-ml/coppice/data"
 )
 
-// tailSize is the least that the last chunk holds of a longer file, so that any
+// TailSize is the least that the last chunk holds of a longer file, so that any
 // footer lies whole in it.
-const tailSize = 4 << 10
+const TailSize = 4 << 10
 
 // Reader reads one part as UTF-8.
 type Reader struct {
@@ -85,14 +85,14 @@ func (r *Reader) Next(chunk *Chunk, size int, lastRowEnd func(text []byte) int) 
 	text, end := append(chunk.Text[:0], r.pending...), 0
 	for ; end == 0; size *= 2 {
 		size = min(size, data.MaxLineBytes)
-		if text, err = r.fill(text, size+tailSize); err != nil {
+		if text, err = r.fill(text, size+TailSize); err != nil {
 			return false, err
 		}
 		if r.drained {
 			end = len(text)
 			break
 		}
-		if end = lastRowEnd(text[:len(text)-tailSize]); end == 0 && size == data.MaxLineBytes {
+		if end = lastRowEnd(text[:len(text)-TailSize]); end == 0 && size == data.MaxLineBytes {
 			return false, fmt.Errorf("%s: the row is longer than the limit of %d MiB; check its quotes, and that this is a text file", Locate(r.name, r.line), data.MaxLineBytes>>20)
 		}
 	}
