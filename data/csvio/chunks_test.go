@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -34,6 +35,18 @@ func TestWrittenTableReadsBackWhateverTheChunks(t *testing.T) {
 			source.store = spill.NewStore(50_000)
 			sourcetest.Got(sourcetest.Dump(source)).Want(t, want)
 		}
+	}
+}
+
+func TestReadingGoesOnWithoutATemporaryFolder(t *testing.T) {
+	absent := filepath.Join(t.TempDir(), "absent")
+	t.Setenv("TMPDIR", absent)
+	t.Setenv("TMP", absent)
+	source := open(t, Options{}, clean)
+	source.store = spill.NewStore(0)
+	sourcetest.Got(sourcetest.Dump(source)).Want(t, cleanDump)
+	if notes := source.Notes(); len(notes) != 1 || !strings.Contains(notes[0], "TMPDIR") {
+		t.Errorf("the notes are %q", notes)
 	}
 }
 

@@ -96,24 +96,27 @@ func (s *Source) parseChunk(j *job, p pass) error {
 		return err
 	}
 	if p.keep && s.owns(j.part) {
-		if err := j.store(s.store); err != nil {
-			return fmt.Errorf("%s: %w", j.chunk.Name, err)
-		}
+		j.store(s.store)
 	}
 	return p.work(j)
 }
 
 // store fills j.kept, with its columns in the order of the requests.
-func (j *job) store(store *spill.Store) error {
+func (j *job) store(store *spill.Store) {
 	j.kept = keptChunk{j.chunk.Name, j.chunk.Line, spill.Put(&j.block, j.lines), make([]keptColumn, len(j.columns))}
 	for k, column := range j.columns {
 		j.kept.columns[k] = keep(&j.block, column)
 	}
-	return store.Commit(&j.block)
+	store.Commit(&j.block)
 }
 
-// adopt adds newly kept columns to those kept before. Every pass cuts the same chunks.
+// adopt adds newly kept columns to those kept before, if all were stored.
+// Every pass cuts the same chunks.
 func (s *Source) adopt(chunks []keptChunk, requests []request) error {
+	if err := s.store.Err(); err != nil {
+		s.note(fmt.Sprintf("%s: it is parsed again for each pass, which is slower: %v", s.name, err))
+		return nil
+	}
 	if s.kept != nil && len(s.kept) != len(chunks) {
 		return fmt.Errorf("%s: %w", s.name, errChanged)
 	}

@@ -16,14 +16,14 @@ type keptChunk struct {
 	levels                       spill.Texts
 }
 
-func (j *job) keep(store *spill.Store) error {
+func (j *job) keep(store *spill.Store) {
 	b := &j.block
 	j.kept = keptChunk{
 		j.chunk.Name, j.chunk.Line,
 		spill.Put(b, j.lines), spill.Put(b, j.labels), spill.Put(b, j.ends), spill.Put(b, j.indices),
 		spill.Put(b, j.values), spill.PutTexts(b, j.levels),
 	}
-	return j.explain(store.Commit(b))
+	store.Commit(b)
 }
 
 func (j *job) load() error {
@@ -35,11 +35,7 @@ func (j *job) load() error {
 	j.indices, errs[3] = j.kept.indices.Get(&j.fetched.indices)
 	j.values, errs[4] = j.kept.values.Get(&j.fetched.values)
 	j.levels, errs[5] = j.kept.levels.Get()
-	return j.explain(cmp.Or(errs[:]...))
-}
-
-func (j *job) explain(err error) error {
-	if err != nil {
+	if err := cmp.Or(errs[:]...); err != nil {
 		return fmt.Errorf("%s: %w", j.chunk.Name, err)
 	}
 	return nil

@@ -78,9 +78,7 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	from, to := s.options.Share.Range(len(s.parts))
 	err = s.parse(ctx, from, to, func(j *job) error {
 		if s.typed {
-			if err := j.keep(s.store); err != nil {
-				return err
-			}
+			j.keep(s.store)
 		}
 		return j.fillBatch(chosen)
 	}, func(j *job) error {
@@ -89,7 +87,7 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 		}
 		return j.batch.Split(visit)
 	})
-	if err == nil {
+	if err == nil && s.store.Err() == nil {
 		s.kept = kept
 	}
 	return err

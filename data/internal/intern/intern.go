@@ -27,36 +27,43 @@ type Dictionary struct {
 	slots []slot
 }
 
-// A slot's key is the text itself if that is short, so that most look-ups
-// compare one word. Zero marks a free slot.
+// key is a short text itself, with its length in the last byte, so that most
+// look-ups compare two words. Of a long text it is a hash. Zero marks a free slot.
+type key struct{ low, high uint64 }
+
 type slot struct {
-	key  uint64
+	key  key
 	code int32
 }
 
 const (
-	longKey  = 1 << 63
+	keySize  = 16
 	minSlots = 64
 )
 
-func keyOf(text []byte) uint64 {
-	n := len(text)
-	switch {
-	case n >= 8 && n <= 16:
-		high, low := bits.Mul64(binary.LittleEndian.Uint64(text)^salts[0], binary.LittleEndian.Uint64(text[n-8:])^salts[1])
-		return high ^ low ^ uint64(n) | longKey
-	case n > 16:
-		return maphash.Bytes(seed, text) | longKey
-	case cap(text) >= 8:
-		return binary.LittleEndian.Uint64(text[:8])&(1<<(8*n)-1) | uint64(n)<<56
+// masks[n] keeps the first n bytes of a key.
+var masks = func() (masks [keySize]key) {
+	for n := range masks {
+		masks[n] = key{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}
-	var word [8]byte
-	copy(word[:], text)
-	return binary.LittleEndian.Uint64(word[:]) | uint64(n)<<56
+	return masks
+}()
+
+func keyOf(text []byte) key {
+	n := len(text)
+	if n >= keySize {
+		return key{maphash.Bytes(seed, text), keySize << 56}
+	}
+	if cap(text) < keySize {
+		text = append(make([]byte, 0, keySize), text...)
+	}
+	text = text[:keySize]
+	return key{binary.LittleEndian.Uint64(text) & masks[n].low, binary.LittleEndian.Uint64(text[8:])&masks[n].high | uint64(n)<<56}
 }
 
-func (d *Dictionary) home(key uint64) int {
-	return int((key^key>>29)*0x9e3779b97f4a7c15>>32) & (len(d.slots) - 1)
+func (d *Dictionary) home(k key) int {
+	high, low := bits.Mul64(k.low^salts[0], k.high^salts[1])
+	return int((high^low)*0x9e3779b97f4a7c15>>32) & (len(d.slots) - 1)
 }
 
 // Code returns the code of text, adding it if it is new.
@@ -70,17 +77,17 @@ func (d *Dictionary) Code(text []byte) int32 {
 	if 2*len(d.ends) >= len(d.slots) {
 		d.grow()
 	}
-	key := keyOf(text)
-	at := d.home(key)
-	for ; d.slots[at].key != 0; at = (at + 1) & (len(d.slots) - 1) {
-		if s := d.slots[at]; s.key == key && (key < longKey || bytes.Equal(d.text[d.start(int(s.code)):d.ends[s.code]], text)) {
+	k := keyOf(text)
+	at := d.home(k)
+	for ; d.slots[at].key.high != 0; at = (at + 1) & (len(d.slots) - 1) {
+		if s := &d.slots[at]; s.key == k && (len(text) < keySize || bytes.Equal(d.text[d.start(int(s.code)):d.ends[s.code]], text)) {
 			return s.code
 		}
 	}
 	code := int32(len(d.ends))
 	d.text = append(d.text, text...)
 	d.ends = append(d.ends, len(d.text))
-	d.slots[at] = slot{key, code}
+	d.slots[at] = slot{k, code}
 	return code
 }
 
@@ -95,11 +102,11 @@ func (d *Dictionary) grow() {
 	old := d.slots
 	d.slots = make([]slot, max(minSlots, 2*len(old)))
 	for _, s := range old {
-		if s.key == 0 {
+		if s.key.high == 0 {
 			continue
 		}
 		at := d.home(s.key)
-		for d.slots[at].key != 0 {
+		for d.slots[at].key.high != 0 {
 			at = (at + 1) & (len(d.slots) - 1)
 		}
 		d.slots[at] = s

@@ -23,7 +23,7 @@ type Store struct {
 
 	create sync.Once
 	file   *TempFile
-	err    error
+	err    atomic.Pointer[error]
 }
 
 // NewStore returns a store that keeps budget bytes in memory.
@@ -65,24 +65,42 @@ func Put[T raw.Number](b *Block, values []T) Ref[T] {
 	return ref
 }
 
-// Commit stores a block.
-func (s *Store) Commit(b *Block) error {
+// Commit stores a block, unless Err then says otherwise.
+func (s *Store) Commit(b *Block) {
 	bytes, at := b.bytes, b.place
 	*b = Block{bytes: bytes[:0]}
 	size := int64(len(bytes))
-	switch {
-	case size == 0:
-		return nil
-	case s.free.Add(-size) >= 0:
+	if size == 0 || s.Err() != nil {
+		return
+	}
+	if s.free.Add(-size) >= 0 {
 		at.memory = slices.Clone(bytes)
-		return nil
+		return
 	}
-	if s.create.Do(func() { s.file, s.err = NewTempFile() }); s.err != nil {
-		return s.err
+	s.create.Do(func() {
+		file, err := NewTempFile()
+		s.file = file
+		s.fail(err)
+	})
+	if s.file != nil {
+		at.store, at.offset = s, s.end.Add(size)-size
+		_, err := s.file.WriteAt(bytes, at.offset)
+		s.fail(Explain(err))
 	}
-	at.store, at.offset = s, s.end.Add(size)-size
-	_, err := s.file.WriteAt(bytes, at.offset)
-	return Explain(err)
+}
+
+func (s *Store) fail(err error) {
+	if err != nil {
+		s.err.Store(&err)
+	}
+}
+
+// Err says why a block was lost, if one was. The caller can still parse its input again.
+func (s *Store) Err() error {
+	if err := s.err.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Len returns the number of values.
@@ -103,10 +121,11 @@ func (r Ref[T]) Get(buffer *[]T) ([]T, error) {
 
 // Close gives back the file's space.
 func (s *Store) Close() error {
-	if s.file == nil {
+	file := s.file
+	if s.file = nil; file == nil {
 		return nil
 	}
-	return s.file.Close()
+	return file.Close()
 }
 
 // TempFile is a file that is gone once closed.

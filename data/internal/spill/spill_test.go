@@ -15,8 +15,8 @@ func TestValuesComeBackFromMemoryAndFile(t *testing.T) {
 	for i := range 10 {
 		texts = append(texts, PutTexts(&block, []string{"a", "", string(rune('k' + i))}))
 		floats = append(floats, Put(&block, []float64{float64(i), 0.5}))
-		if err := store.Commit(&block); err != nil {
-			t.Fatal(err)
+		if store.Commit(&block); store.Err() != nil {
+			t.Fatal(store.Err())
 		}
 	}
 	if floats[0].place.store != nil || floats[9].place.store == nil {
