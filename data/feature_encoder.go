@@ -70,14 +70,13 @@ type Encoder struct {
 	encoded  Batch
 	own      []Column // buffers, kept between batches
 	codeOf   []int32
-	// Unseen counts, by feature, the values so far that are not among its levels.
-	Unseen []int
+	unseen   []int
 }
 
 // NewEncoder returns an encoder for one goroutine.
 func NewEncoder(features Features) *Encoder {
 	n := len(features)
-	e := &Encoder{features: features, levels: make([]LevelIndex, n), own: make([]Column, n), Unseen: make([]int, n)}
+	e := &Encoder{features: features, levels: make([]LevelIndex, n), own: make([]Column, n), unseen: make([]int, n)}
 	e.encoded.Columns = make([]Column, n)
 	for j := range features {
 		if features[j].Kind == Text {
@@ -110,6 +109,21 @@ func (e *Encoder) Encode(batch *Batch) *Batch {
 	return &e.encoded
 }
 
+// Unseen counts, for each column that had any, the values so far that are not
+// among its levels.
+func (e *Encoder) Unseen() map[string]int {
+	counts := map[string]int{}
+	for j, count := range e.unseen {
+		if count > 0 {
+			counts[e.features[j].Name] = count
+		}
+	}
+	return counts
+}
+
+// Features are the features that the encoder gives.
+func (e *Encoder) Features() Features { return e.features }
+
 func (e *Encoder) recode(j int, column *Column) {
 	const notLookedUp = Missing - 1
 	e.codeOf = slices.Grow(e.codeOf[:0], len(column.Levels))[:len(column.Levels)]
@@ -125,7 +139,7 @@ func (e *Encoder) recode(j int, column *Column) {
 			e.codeOf[code] = e.levels[j].Code(column.Levels[code])
 		}
 		if codes[i] = e.codeOf[code]; codes[i] == Missing {
-			e.Unseen[j]++
+			e.unseen[j]++
 		}
 	}
 	e.own[j] = Column{Codes: codes, Levels: e.features[j].Levels}

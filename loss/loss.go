@@ -8,6 +8,7 @@ package loss
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"sync"
 )
 
@@ -38,6 +39,11 @@ type Coupled interface {
 // Multiple is a loss with more than one score for each row.
 type Multiple interface {
 	Outputs() int
+}
+
+// Levelled is a loss whose outputs are for levels, such as quantiles.
+type Levelled interface {
+	OutputLevels() []float64
 }
 
 // Linked is a loss whose predictions are not its scores.
@@ -80,6 +86,20 @@ func Outputs(l Loss) int {
 		return multiple.Outputs()
 	}
 	return 1
+}
+
+// HasCurvature says whether a loss gives second derivatives of its own.
+func HasCurvature(l Loss) bool {
+	_, ok := l.(Curved)
+	return ok
+}
+
+// MaxStep is a loss's bound on one round's change in a score, or infinity.
+func MaxStep(l Loss) float64 {
+	if bounded, ok := l.(Bounded); ok {
+		return bounded.MaxStep()
+	}
+	return math.Inf(1)
 }
 
 // Checker is a loss with settings that can be wrong.

@@ -1,8 +1,6 @@
 package loss
 
 import (
-	"math"
-
 	"github.com/coppice-ml/coppice/internal/exact"
 	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/memory"
@@ -106,7 +104,7 @@ func (o *Objective) KeepDerivatives() {
 		return
 	}
 	o.gradients = memory.Matrix[float64](outputs, n)
-	if o.Curved() {
+	if HasCurvature(o.Loss) {
 		o.curvatures = memory.Matrix[float64](outputs, n)
 	}
 }
@@ -115,20 +113,6 @@ func (o *Objective) KeepDerivatives() {
 func (o *Objective) Quadratic() bool {
 	_, ok := o.Loss.(Squared)
 	return ok
-}
-
-// Curved says whether the loss has a curvature of its own.
-func (o *Objective) Curved() bool {
-	_, ok := o.Loss.(Curved)
-	return ok
-}
-
-// MaxStep is the loss's bound on one round's change in a score, or infinity.
-func (o *Objective) MaxStep() float64 {
-	if bounded, ok := o.Loss.(Bounded); ok {
-		return bounded.MaxStep()
-	}
-	return math.Inf(1)
 }
 
 // Weight is the total weight of the rows.

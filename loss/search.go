@@ -65,7 +65,7 @@ func (o *Objective) Search(step Step, guess float64) float64 {
 	if largest == 0 {
 		return 0
 	}
-	d := descent{at: guess, upper: o.MaxStep() / largest, unit: guess / 1024, tolerance: roundTolerance}
+	d := descent{at: guess, upper: MaxStep(o.Loss) / largest, unit: guess / 1024, tolerance: roundTolerance}
 	if d.at > d.upper {
 		d.at = d.upper
 		slope, bend, _ = o.probe(step, d.at)
@@ -131,7 +131,7 @@ func rowProducts(x, y [][]float64) []float64 {
 // of each leaf's rows, starting from the values it is given.
 func (o *Objective) SearchLeaves(output int, leafOf []uint16, values []float64) {
 	descents := make([]descent, len(values))
-	bound := o.MaxStep()
+	bound := MaxStep(o.Loss)
 	for leaf, value := range values {
 		descents[leaf] = descent{at: value, lower: -bound, upper: bound, unit: kernel.MaxAbs(values), tolerance: leafTolerance}
 	}

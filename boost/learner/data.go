@@ -30,7 +30,6 @@ type Data struct {
 	// Weights of the fitted rows; nil if all are 1.
 	Weights []float64
 	Loss    LossTraits
-	Seed    uint64
 	Pool    *Pool
 	Reducer Reducer
 
@@ -48,8 +47,9 @@ type Data struct {
 
 // LossTraits is what a learner may know of the loss.
 type LossTraits struct {
-	// Outputs is the number of scores a row has.
-	Outputs int
+	Name string
+	// Outputs is the number of scores a row has. Classes is 0 unless labels are classes.
+	Outputs, Classes int
 	// Curved says that the Newton direction exists.
 	Curved bool
 	// Quadratic says that the loss is half the squared error.
@@ -92,7 +92,7 @@ func Shared[T any](d *Data, key string, prepare func() (T, error)) (T, error) {
 // Folds with different pools may train at the same time.
 func (d *Data) Fold(fitted, watched []int32, pool *Pool) *Data {
 	fold := &Data{
-		Features: d.Features, Rows: len(fitted), Watched: len(watched), Loss: d.Loss, Seed: d.Seed, Pool: pool, Reducer: d.Reducer,
+		Features: d.Features, Rows: len(fitted), Watched: len(watched), Loss: d.Loss, Pool: pool, Reducer: d.Reducer,
 		ScanRows: d.scanSome(fitted, 0), ScanWatched: d.scanSome(watched, len(fitted)),
 		Parent: d, ParentRows: slices.Concat(fitted, watched),
 	}
@@ -107,17 +107,9 @@ func (d *Data) scanSome(rows []int32, start int) Scanner {
 	return func(ctx context.Context, visit func(int, *data.Batch) error) error {
 		d.mutex.Lock() // a source serves one call at a time
 		defer d.mutex.Unlock()
-		var picked []int32
-		done := 0
-		return d.ScanRows(ctx, func(first int, batch *data.Batch) error {
-			picked = picked[:0]
-			for ; done < len(rows) && int(rows[done]) < first+batch.Rows; done++ {
-				picked = append(picked, rows[done]-int32(first))
-			}
-			if len(picked) == 0 {
-				return nil
-			}
-			return visit(start+done-len(picked), batch.Take(picked))
+		picker := data.Picker{Rows: append([]int32{}, rows...)}
+		return d.ScanRows(ctx, func(_ int, batch *data.Batch) error {
+			return picker.Visit(batch, func(first int, picked *data.Batch) error { return visit(start+first, picked) })
 		})
 	}
 }

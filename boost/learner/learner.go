@@ -38,6 +38,8 @@ const (
 type Residuals interface {
 	// Round counts from 0.
 	Round() int
+	// Seed is for the learner's random choices, and differs in every round.
+	Seed() uint64
 	// Read returns at most BlockRows of the fitted rows. Nil weights are all 1.
 	// The slices are read-only, and valid until the same worker's next call.
 	Read(worker int, direction Direction, output, lo, hi int) (gradients, weights []float64)

@@ -1,0 +1,217 @@
+package boost
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
+)
+
+// MaxThreads is the most workers that a run may be given.
+const MaxThreads = 1024
+
+// Dataset is a table whose schema, loss and labels are known. It serves one run
+// at a time, and keeps what learners prepare, such as bins, from run to run.
+type Dataset struct {
+	source          binding
+	schema          Schema
+	loss            loss.Loss
+	init            *Model
+	fitted, watched *labelled
+	rows            *learner.Data
+	notes           []string
+	featurePrint    *fingerprint
+	pool            *team.Pool
+	reducer         team.Reducer
+}
+
+// Prepare reads a table's schema and labels. The caller closes the result.
+func Prepare(ctx context.Context, source data.Source, problem Problem) (*Dataset, error) {
+	if err := checkThreads(problem.Threads); err != nil {
+		return nil, err
+	}
+	d := &Dataset{source: bind(source), init: problem.Init, pool: team.NewPool(problem.Threads), reducer: problem.Reducer}
+	if d.reducer == nil {
+		d.reducer = team.Local{}
+	}
+	if err := d.read(ctx, &problem); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func checkThreads(threads int) error {
+	if threads < 0 || threads > MaxThreads {
+		return fmt.Errorf("threads must be from 0 to %d, not %d", MaxThreads, threads)
+	}
+	return nil
+}
+
+// Close stops the dataset's workers.
+func (d *Dataset) Close() { d.pool.Close() }
+
+// Schema is what a model of the table will know of it. Do not change it.
+func (d *Dataset) Schema() Schema { return d.schema }
+
+// Loss is the loss given or chosen.
+func (d *Dataset) Loss() loss.Loss { return d.loss }
+
+// Rows holds the labels and weights of the rows to fit. Do not change it.
+func (d *Dataset) Rows() loss.Rows { return d.fitted.Rows }
+
+// Data is the rows as learners see them.
+func (d *Dataset) Data() *learner.Data { return d.rows }
+
+// Notes says what was left out of the table.
+func (d *Dataset) Notes() []string { return d.notes }
+
+func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
+	if checker, ok := p.Loss.(loss.Checker); ok && p.Loss != (loss.Softmax{}) {
+		if err := checker.Check(); err != nil {
+			return err
+		}
+	}
+	if p.Init != nil {
+		err = d.adopt(ctx, p)
+	} else {
+		err = d.discover(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(d.checkRoles(), d.weighClasses(p)); err != nil {
+		return err
+	}
+	d.rows = &learner.Data{Features: d.schema.Features, Rows: len(d.fitted.Labels), Weights: d.fitted.Weights, Pool: d.pool, Reducer: d.reducer}
+	d.rows.FirstRow, d.rows.AllRows = team.Position(d.reducer, d.rows.Rows)
+	d.rows.Loss = d.traits()
+	d.rows.ScanRows = d.fingerprinting(featureScanner(d.source, data.NewEncoder(d.schema.Features), d.fitted, 0))
+	if p.Valid == nil {
+		return nil
+	}
+	valid := bind(p.Valid)
+	if _, err := valid.fields(d.schema.Features.Columns()); err != nil {
+		return err
+	}
+	if d.watched, err = readLabelled(ctx, valid, d.schema, d.loss); err != nil {
+		return err
+	}
+	d.rows.Watched, d.rows.ScanWatched = len(d.watched.Labels), featureScanner(valid, data.NewEncoder(d.schema.Features), d.watched, d.rows.Rows)
+	return requireRows(valid, d.watched, d.reducer)
+}
+
+func requireRows(source binding, rows *labelled, reducer team.Reducer) error {
+	switch _, all := team.Position(reducer, len(rows.Labels)); {
+	case all > 0:
+		return nil
+	case rows.sourceRows > 0:
+		return fmt.Errorf("%s: every row has a weight of 0", source.source.Name())
+	default:
+		return fmt.Errorf("%s has no rows", source.source.Name())
+	}
+}
+
+// discover works the schema out from the table.
+func (d *Dataset) discover(ctx context.Context, p *Problem) error {
+	timeKind, err := d.chooseColumns(ctx, p)
+	if err != nil {
+		return err
+	}
+	texts := slices.DeleteFunc(d.schema.Features.Columns(), func(f data.Field) bool { return f.Kind != data.Text })
+	r := newLabelReader(&d.schema, p.Loss, p.Time, texts)
+	d.fitted = &r.labelled
+	if err := r.read(ctx, d.source, timeKind); err != nil {
+		return err
+	}
+	if err := requireRows(d.source, d.fitted, d.reducer); err != nil {
+		return err
+	}
+	censuses := r.censuses
+	for j := range d.schema.Features {
+		if feature := &d.schema.Features[j]; feature.Kind == data.Text {
+			var distinct int
+			if feature.Levels, distinct = censuses[0].levels(d.reducer, tree.MaxBins); distinct > len(feature.Levels) {
+				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; all but the %d commonest count as missing", feature.Name, distinct, len(feature.Levels)))
+			}
+			censuses = censuses[1:]
+		}
+	}
+	r.censuses = nil
+	return d.chooseLoss(ctx, r, p)
+}
+
+// adopt takes the schema from the model that rounds are added to.
+func (d *Dataset) adopt(ctx context.Context, p *Problem) (err error) {
+	d.schema, d.loss = p.Init.parts.Schema, p.Init.parts.Loss
+	if p.Loss != nil && p.Loss.Name() != d.loss.Name() {
+		return fmt.Errorf("the model to add to has %s loss, not %s", d.loss.Name(), p.Loss.Name())
+	}
+	own := d.schema.Roles
+	d.schema.Roles = Roles{
+		Target: cmp.Or(p.Target, own.Target), Weight: p.Weight, Offset: cmp.Or(p.Offset, own.Offset),
+		Exposure: cmp.Or(p.Exposure, own.Exposure), Group: cmp.Or(p.Group, own.Group), Event: cmp.Or(p.Event, own.Event),
+	}
+	if d.schema.Target == "" {
+		return errors.New("no target column is named")
+	}
+	if p.Weight != "" {
+		if _, err := d.source.spell(p.Weight); err != nil {
+			return fmt.Errorf("weight: %w", err)
+		}
+	}
+	if d.fitted, err = readLabelled(ctx, d.source, d.schema, d.loss); err != nil {
+		return err
+	}
+	return requireRows(d.source, d.fitted, d.reducer)
+}
+
+func (d *Dataset) checkRoles() error {
+	s := &d.schema
+	if len(s.Classes) > 0 && loss.Outputs(d.loss) > 1 && s.Offset != "" {
+		return errors.New("an offset would raise every class alike, so it has no meaning under softmax loss")
+	}
+	return loss.CheckRows(d.loss, s.Group != "", s.Event != "", s.Exposure != "", d.reducer.Ranks())
+}
+
+func (d *Dataset) traits() learner.LossTraits {
+	_, quadratic := d.loss.(loss.Squared)
+	traits := learner.LossTraits{
+		Name: d.loss.Name(), Outputs: loss.Outputs(d.loss), Classes: len(d.schema.Classes),
+		Curved: quadratic || loss.HasCurvature(d.loss), Quadratic: quadratic, MaxStep: loss.MaxStep(d.loss),
+	}
+	if flattening, ok := d.loss.(loss.Flattening); ok {
+		lightest := 1.0
+		if d.schema.Weight != "" || d.fitted.Weights != nil {
+			lightest = math.Inf(1)
+			for _, weight := range d.fitted.Weights {
+				lightest = min(lightest, weight)
+			}
+		}
+		traits.MinCurvature = flattening.MinCurvature() * slices.Min(team.Gather(d.reducer, lightest))
+	}
+	return traits
+}
+
+// Fold returns the dataset that fits some of d's rows and holds others out,
+// each list ascending. Folds may train at the same time, each on its own threads.
+// The caller closes the result.
+func (d *Dataset) Fold(fitted, heldOut []int32, threads int) *Dataset {
+	fold := &Dataset{
+		source: d.source, schema: d.schema, loss: d.loss, init: d.init, fitted: d.fitted.take(fitted),
+		pool: team.NewPool(threads), reducer: d.reducer,
+	}
+	if _, all := team.Position(d.reducer, len(heldOut)); all > 0 {
+		fold.watched = d.fitted.take(heldOut)
+	}
+	fold.rows = d.rows.Fold(fitted, heldOut, fold.pool)
+	return fold
+}

@@ -1,0 +1,116 @@
+package boost
+
+import (
+	"context"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/loss"
+)
+
+// batchScorer adds a model's rounds to scores, on all workers.
+type batchScorer struct {
+	scorers []learner.Scorer
+	pool    *team.Pool
+}
+
+func newBatchScorer(m *Model, pool *team.Pool) batchScorer { return batchScorer{m.scorers(), pool} }
+
+// add scores a batch of features into scores from row first on.
+func (s batchScorer) add(scores [][]float64, first int, batch *data.Batch) {
+	const pieceRows = 2048
+	s.pool.Run((batch.Rows+pieceRows-1)/pieceRows, func(_, piece int) {
+		lo, part := piece*pieceRows, make([][]float64, len(scores))
+		for k := range part {
+			part[k] = scores[k][first+lo : first+min(lo+pieceRows, batch.Rows)]
+		}
+		for _, scorer := range s.scorers {
+			scorer.AddBatch(part, batch.Columns, lo)
+		}
+	})
+}
+
+// Scored is one batch of a scan. Its contents are valid until the visit ends.
+type Scored struct {
+	// Scores are by output, before the link. The visitor may overwrite them.
+	Scores [][]float64
+	// Features are the model's, and Kept the extra columns that were asked for.
+	Features *data.Batch
+	Kept     []data.Column
+}
+
+// ScanOptions adjusts a scan. The zero value is the usual one.
+type ScanOptions struct {
+	// Keep lists columns to read along with the model's.
+	Keep    []data.Field
+	Threads int
+}
+
+// Scan scores a source batch by batch, in constant memory. It returns how many
+// values each column had that were not among its categories, and counted as missing.
+func (m *Model) Scan(ctx context.Context, source data.Source, options ScanOptions, visit func(*Scored) error) (unseen map[string]int, err error) {
+	if err := checkThreads(options.Threads); err != nil {
+		return nil, err
+	}
+	pool := team.NewPool(options.Threads)
+	defer pool.Close()
+	baseline, bound := newBaseline(m.parts.Roles), bind(source)
+	fields := request(m.parts.Features.Columns(), &baseline.offset, &baseline.exposure)
+	if len(fields)+len(options.Keep) == 0 && len(bound.names) > 0 {
+		fields = []data.Field{{Name: bound.names[0], Kind: data.Text}} // only to count the rows
+	}
+	own := len(fields)
+	if fields, err = bound.fields(append(fields, options.Keep...)); err != nil {
+		return nil, err
+	}
+	encoder, scorer := data.NewEncoder(m.parts.Features), newBatchScorer(m, pool)
+	scored := Scored{Scores: make([][]float64, len(m.parts.Constant))}
+	err = source.Scan(ctx, fields, func(batch *data.Batch) error {
+		start, err := baseline.read(batch)
+		if err != nil {
+			return err
+		}
+		for k, constant := range m.parts.Constant {
+			scores := slices.Grow(scored.Scores[k][:0], batch.Rows)[:batch.Rows]
+			clear(scores[copy(scores, start):])
+			addConstant(scores, constant)
+			scored.Scores[k] = scores
+		}
+		scored.Features, scored.Kept = encoder.Encode(batch), batch.Columns[own:]
+		scorer.add(scored.Scores, 0, scored.Features)
+		return visit(&scored)
+	})
+	return encoder.Unseen(), err
+}
+
+// Scores returns every row's scores before the link, by output.
+func (m *Model) Scores(ctx context.Context, source data.Source) ([][]float64, error) {
+	all := make([][]float64, len(m.parts.Constant))
+	_, err := m.Scan(ctx, source, ScanOptions{}, func(batch *Scored) error {
+		for k, scores := range batch.Scores {
+			all[k] = appendDoubling(all[k], scores)
+		}
+		return nil
+	})
+	return all, err
+}
+
+// Predict returns every row's predictions, by output. They are probabilities for
+// a classifier: under logistic loss, only that of the second class.
+func (m *Model) Predict(ctx context.Context, source data.Source) ([][]float64, error) {
+	scores, err := m.Scores(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	m.Link(scores)
+	return scores, nil
+}
+
+// Link turns scores into predictions, in place.
+func (m *Model) Link(scores [][]float64) {
+	if linked, ok := m.parts.Loss.(loss.Linked); ok {
+		linked.Link(scores)
+	}
+}

@@ -1,0 +1,138 @@
+package boost
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
+)
+
+// MaxRounds is the most rounds that a run may be given.
+const MaxRounds = 10_000_000
+
+// Roles names the columns that are not features. All but Target may be empty.
+type Roles struct {
+	Target string `json:"target"`
+	Weight string `json:"weight,omitempty"`
+	// Offset is added to the score, as is the logarithm of Exposure.
+	Offset   string `json:"offset,omitempty"`
+	Exposure string `json:"exposure,omitempty"`
+	// Group holds rows that belong together, such as a query's results.
+	Group string `json:"group,omitempty"`
+	// Event is 1 where the target is the time of an event, and 0 where it is censored.
+	Event string `json:"event,omitempty"`
+}
+
+// Problem says what is to be learned from a table.
+type Problem struct {
+	Roles
+	// Drop lists columns to ignore, and Categorical numbers to treat as categories.
+	Drop, Categorical []string
+	// Time is a column that orders the rows for folds. It stays a feature.
+	Time string
+
+	// Loss may be nil: two distinct labels then give logistic loss, text gives
+	// softmax, and other numbers squared.
+	Loss loss.Loss
+	// PositiveClass is the class whose log-odds logistic loss models; by default the last.
+	PositiveClass string
+	// ClassWeights multiplies the weights of the classes it names. BalanceClasses
+	// gives every class the same total weight.
+	ClassWeights   map[string]float64
+	BalanceClasses bool
+
+	// Valid holds rows on which each round is measured. The best round is kept.
+	Valid data.Source
+	// Init is a model to add rounds to. Its columns, classes and loss are used.
+	Init *Model
+
+	// Threads is the number of workers; 0 means GOMAXPROCS.
+	Threads int
+	// Reducer is set when other processes hold shares of the table and of Valid.
+	Reducer learner.Reducer
+}
+
+// Stage is the learners that compete in each of a run of rounds. The one that
+// leaves the lowest loss is kept.
+type Stage []learner.Learner
+
+// Method says how to boost.
+type Method struct {
+	// Stages run one after the other, and share the rounds evenly.
+	Stages       []Stage
+	Rounds       int
+	LearningRate float64
+	LineSearch   loss.LineSearch
+	// NoIntercept starts from a score of zero in place of the best constant.
+	NoIntercept bool
+
+	// RowFraction is the share of the rows that each round fits. They are drawn
+	// evenly, or with SampleByGradient more often where the gradient is large.
+	RowFraction      float64
+	SampleByGradient bool
+	Seed             uint64
+
+	// Metric judges held-out rows; by default it is the loss's first. A stage ends
+	// after Patience rounds without a new best, or never if that is 0.
+	Metric   string
+	Patience int
+	// StopByAIC keeps the round of least corrected AIC.
+	StopByAIC bool
+
+	// Resume is a model or checkpoint of this same run to go on from.
+	Resume *Model
+	// Observe is called after each round. An error from it ends the run.
+	Observe func(Progress) error
+	// Recipe is saved in the model as it is, to say how the model was made.
+	Recipe json.RawMessage
+}
+
+// Settings is everything that [Train] needs. Start from [Plain].
+type Settings struct {
+	Problem
+	Method
+}
+
+// Plain returns settings with nothing automatic: 100 rounds of [tree.Plain] at a
+// rate of 0.1, with a line search.
+func Plain(target string) Settings {
+	return Settings{
+		Problem{Roles: Roles{Target: target}},
+		Method{Stages: []Stage{{tree.Plain()}}, Rounds: 100, LearningRate: 0.1, RowFraction: 1},
+	}
+}
+
+// Check names a setting that is out of range, without reading any data.
+func (m *Method) Check() error {
+	switch {
+	case m.Rounds < 0 || m.Rounds > MaxRounds:
+		return fmt.Errorf("rounds must be from 0 to %d, not %d", MaxRounds, m.Rounds)
+	case !(m.LearningRate > 0) || math.IsInf(m.LearningRate, 0):
+		return fmt.Errorf("learning-rate must be a finite number above 0, not %v", m.LearningRate)
+	case m.Patience < 0:
+		return fmt.Errorf("patience must be at least 0, not %d", m.Patience)
+	case len(m.Stages) == 0:
+		return errors.New("there is no learner")
+	}
+	for _, stage := range m.Stages {
+		if len(stage) == 0 {
+			return errors.New("a stage has no learner")
+		}
+		for _, l := range stage {
+			if checker, ok := l.(learner.Checker); ok {
+				if err := checker.Check(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if err := m.LineSearch.Check(); err != nil {
+		return err
+	}
+	return learner.CheckFraction("row-fraction", m.RowFraction)
+}

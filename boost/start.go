@@ -1,0 +1,139 @@
+package boost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
+)
+
+// start puts the scores where the first round finds them.
+func (d *Dataset) start(ctx context.Context, method Method) (*run, error) {
+	if err := method.Check(); err != nil {
+		return nil, err
+	}
+	r := &run{Dataset: d, method: method, parts: Parts{Schema: d.schema, Loss: d.loss, Recipe: method.Recipe}}
+	r.progress = Progress{Rounds: method.Rounds, Checkpoint: r.checkpoint}
+	r.objective = d.newObjective(d.fitted)
+	r.objective.KeepDerivatives()
+	r.residuals = newResiduals(r.objective, d.rows, &r.method)
+	if d.watched != nil {
+		r.held = d.newObjective(d.watched)
+	}
+	var err error
+	if r.stopper, err = newStopper(r); err != nil {
+		return nil, err
+	}
+	switch {
+	case d.init != nil:
+		r.parts.Constant, r.parts.Rounds = d.init.parts.Constant, slices.Clip(d.init.parts.Rounds)
+		r.inherited = len(r.parts.Rounds)
+	case method.NoIntercept:
+		r.parts.Constant = make([]float64, d.rows.Loss.Outputs)
+	default:
+		r.parts.Constant = r.objective.BestConstant()
+	}
+	if err := r.restore(); err != nil {
+		return nil, err
+	}
+	if err := r.setScores(ctx); err != nil {
+		return nil, err
+	}
+	if r.startLoss = r.objective.Mean(); math.IsNaN(r.startLoss - r.startLoss) {
+		return nil, fmt.Errorf("%s, column %q: the labels are too large for %s loss; rescale them", d.source.source.Name(), d.schema.Target, d.loss.Name())
+	}
+	return r, nil
+}
+
+// newObjective returns an objective at the rows' baseline.
+func (d *Dataset) newObjective(rows *labelled) *loss.Objective {
+	objective := loss.NewObjective(d.loss, rows.Rows, d.pool, d.reducer)
+	for _, scores := range objective.Scores {
+		copy(scores, rows.baseline)
+	}
+	return objective
+}
+
+// restore takes over the rounds of the run being resumed. Only trees score rows
+// to the very bit that training did, so other rounds are trained again.
+func (r *run) restore() error {
+	if r.method.Resume == nil {
+		return nil
+	}
+	earlier := r.method.Resume.parts
+	done := len(earlier.History.TrainLoss)
+	switch {
+	case earlier.Fingerprint == "":
+		return errors.New("the model to resume does not say what data it was trained on; add rounds to it with init")
+	case earlier.Loss.Name() != r.loss.Name():
+		return fmt.Errorf("the model to resume has %s loss, not %s", earlier.Loss.Name(), r.loss.Name())
+	case done > r.method.Rounds:
+		return fmt.Errorf("the model to resume already has %d rounds, more than the %d asked for", done, r.method.Rounds)
+	case (earlier.History.Metric != r.parts.History.Metric) && done > 0:
+		return errors.New("the model to resume was validated differently; give the same validation file and metric")
+	case !slices.EqualFunc(earlier.Features, r.schema.Features, func(a, b data.Feature) bool { return a.Field == b.Field && slices.Equal(a.Levels, b.Levels) }):
+		return r.otherData()
+	}
+	notTrees := func(round Round) bool { return round.Functions[0].Kind() != tree.Trees{}.Kind() }
+	if len(r.method.Stages) == 1 && !slices.ContainsFunc(earlier.Rounds[len(earlier.Rounds)-done:], notTrees) || len(earlier.Rounds) > done+r.inherited {
+		r.parts.Constant, r.parts.Rounds, r.inherited = earlier.Constant, slices.Clip(earlier.Rounds), len(earlier.Rounds)-done
+		r.parts.History.TrainLoss = slices.Clip(earlier.History.TrainLoss)
+		r.stopper.replay(earlier.History.Valid)
+	}
+	return nil
+}
+
+func (r *run) otherData() error {
+	return fmt.Errorf("%s is not the data that the model to resume was trained on; add rounds on new data with init", r.source.source.Name())
+}
+
+// identify records the data's fingerprint, which is known once a learner has read it.
+func (r *run) identify() error {
+	r.parts.Fingerprint = r.fingerprint()
+	if resumed := r.method.Resume; resumed != nil && resumed.parts.Fingerprint != r.parts.Fingerprint {
+		return r.otherData()
+	}
+	return nil
+}
+
+// setScores adds the constant and any rounds so far to the baseline.
+func (r *run) setScores(ctx context.Context) error {
+	objectives := []*loss.Objective{r.objective}
+	if r.held != nil {
+		objectives = append(objectives, r.held)
+	}
+	for _, objective := range objectives {
+		for k, scores := range objective.Scores {
+			addConstant(scores, r.parts.Constant[k])
+		}
+	}
+	if len(r.parts.Rounds) > 0 {
+		scorer := newBatchScorer(r.checkpoint(), r.pool)
+		err := r.rows.Scan(ctx, func(first int, batch *data.Batch) error {
+			if first < r.rows.Rows {
+				scorer.add(r.objective.Scores, first, batch)
+			} else {
+				scorer.add(r.held.Scores, first-r.rows.Rows, batch)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, objective := range objectives {
+		objective.Refresh()
+	}
+	return nil
+}
+
+func addConstant(scores []float64, constant float64) {
+	for i := range scores {
+		scores[i] += constant
+	}
+}

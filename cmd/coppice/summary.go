@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/recipe"
+	"github.com/coppice-ml/coppice/data"
+)
+
+// describeTable says what was read and chosen.
+func (j *trainJob) describeTable(name string, dataset *boost.Dataset, given recipe.Recipe) {
+	j.tables.notes()
+	for _, note := range dataset.Notes() {
+		j.note("note: " + note)
+	}
+	if j.json || j.quiet {
+		return
+	}
+	schema := dataset.Schema()
+	counts := map[data.Kind]int{}
+	for _, field := range schema.Features.Columns() {
+		counts[field.Kind]++
+	}
+	var kinds []string
+	for _, kind := range []data.Kind{data.Number, data.Text, data.Boolean, data.Time} {
+		if counts[kind] > 0 {
+			kinds = append(kinds, fmt.Sprintf("%d %s", counts[kind], kind))
+		}
+	}
+	text := fmt.Sprintf("Read %s: %d rows, %d features (%s)\nTarget %q: %s loss", name, dataset.Data().AllRows,
+		len(schema.Features.Columns()), strings.Join(kinds, ", "), schema.Target, dataset.Loss().Name())
+	if given.Loss == "" && j.init == "" && j.resume == "" {
+		text += ", chosen from the labels"
+	}
+	if len(schema.Classes) > 0 {
+		text += "; classes " + data.ListNames(schema.Classes)
+	}
+	_, _ = fmt.Fprintln(j.stdout, text) // a failure shows when the result is printed
+}
+
+type trainSummary struct {
+	Model       string    `json:"model"`
+	Rows        int       `json:"rows"`
+	Loss        string    `json:"loss"`
+	Classes     []string  `json:"classes,omitempty"`
+	Rounds      int       `json:"rounds"`
+	StoppedBy   string    `json:"stopped_by"`
+	TrainLoss   []float64 `json:"train_loss"`
+	Multipliers []float64 `json:"multipliers"`
+	Metric      string    `json:"metric,omitempty"`
+	ValidLoss   []float64 `json:"valid_loss,omitempty"`
+	AIC         []float64 `json:"aic,omitempty"`
+	Seconds     float64   `json:"seconds"`
+}
+
+func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
+	parts, history := result.Model.Parts(), result.History
+	s := trainSummary{
+		Model: j.output, Rows: result.Rows, Loss: parts.Loss.Name(), Classes: parts.Classes, Rounds: len(parts.Rounds),
+		StoppedBy: string(result.StoppedBy), TrainLoss: append([]float64{}, parts.History.TrainLoss...), Multipliers: []float64{},
+		Metric: history.Metric, ValidLoss: history.Valid, Seconds: took.Seconds(),
+	}
+	kept := len(s.TrainLoss)
+	for _, round := range parts.Rounds[len(parts.Rounds)-kept:] {
+		s.Multipliers = append(s.Multipliers, round.Multiplier)
+	}
+	if result.StoppedBy == boost.ByAIC {
+		s.AIC, s.ValidLoss = history.Valid, nil
+	}
+	text := fmt.Sprintf("Trained %d rounds in %.2f s", s.Rounds, s.Seconds)
+	if kept > 0 {
+		text += fmt.Sprintf(": training loss %.6g", s.TrainLoss[kept-1])
+	}
+	if kept > 0 && len(history.Valid) >= kept {
+		text += fmt.Sprintf("\nKept the best of %d rounds: %s %.6g", len(history.Valid), history.Metric, history.Valid[kept-1])
+	}
+	text += fmt.Sprintf("\nSaved %s\n", j.output)
+	if j.quiet {
+		text = ""
+	}
+	return printResult(j.app, s, text)
+}
+
+// shellLine quotes words for a POSIX shell where they need it.
+func shellLine(words []string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./,=+:", r)
+	}
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; word == "" || strings.ContainsFunc(word, special) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/recipe"
+)
+
+func init() { commands = append(commands, trainCommand) }
+
+type trainJob struct {
+	*app
+	settings *settings
+	tables   *tables
+
+	output, valid, init, resume, checkpoint string
+	checkpointEvery                         time.Duration
+}
+
+func trainCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use: "train DATA --target COLUMN", Short: "Train a model on a table", Args: arguments("DATA"),
+		Example: "  coppice train examples/penguins.csv --target species -o model.json",
+	}
+	flags := command.Flags()
+	job := &trainJob{app: a}
+	flags.StringVarP(&job.output, "output", "o", "model.json", "model file to write")
+	flags.StringVar(&job.valid, "valid", "", "table on which to choose the best round")
+	job.settings = newSettings(a, flags)
+	flags.StringVar(&job.init, "init", "", "model to add rounds to, on any data")
+	flags.StringVar(&job.resume, "resume", "", "model or checkpoint to go on from, on the same data")
+	flags.StringVar(&job.checkpoint, "checkpoint", "", "file to keep the rounds so far in")
+	flags.DurationVar(&job.checkpointEvery, "checkpoint-every", time.Second, "least time between checkpoints")
+	job.tables = newTables(a, flags)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		defer job.tables.close()
+		return job.run(command.Context(), args[0])
+	}
+	return command
+}
+
+func (j *trainJob) run(ctx context.Context, path string) error {
+	started := time.Now()
+	given, err := j.settings.recipe()
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(checkOutput(j.output, path, j.valid, j.settings.config), checkOutput(j.checkpoint, path, j.valid)); err != nil {
+		return err
+	}
+	inputs, err := j.inputs()
+	if err != nil {
+		return err
+	}
+	source, err := j.tables.open(path)
+	if err != nil {
+		return err
+	}
+	bar := j.newProgress()
+	inputs.Prepared = func(dataset *boost.Dataset) { j.describeTable(source.Name(), dataset, given) }
+	inputs.Observe = j.observer(bar)
+	result, err := recipe.Train(ctx, source, given, inputs)
+	bar.clear()
+	if errors.Is(err, context.Canceled) && result != nil {
+		return j.saveInterrupted(result.Model, path)
+	} else if err != nil {
+		return err
+	}
+	if err := result.Model.Save(j.output); err != nil {
+		return err
+	}
+	return j.summarise(result, time.Since(started))
+}
+
+func (j *trainJob) inputs() (in recipe.Inputs, err error) {
+	in.Threads = j.threads
+	if in.Init, err = loadModel(j.init); err != nil {
+		return in, err
+	}
+	if in.Resume, err = loadModel(j.resume); err != nil {
+		return in, err
+	}
+	in.Valid, err = j.tables.open(j.valid)
+	return in, err
+}
+
+func (j *trainJob) observer(bar *progress) func(boost.Progress) error {
+	keep := func(boost.Progress) error { return nil }
+	if j.checkpoint != "" {
+		keep = boost.Checkpoints(j.checkpoint, j.checkpointEvery)
+	}
+	return func(p boost.Progress) error {
+		bar.update(p.Round, p.Rounds, func() string { return fmt.Sprintf("round %d/%d, loss %.5g", p.Round, p.Rounds, p.TrainLoss) })
+		return keep(p)
+	}
+}
+
+func (j *trainJob) saveInterrupted(model *boost.Model, data string) error {
+	path := cmp.Or(j.checkpoint, j.output+".checkpoint")
+	if err := model.Save(path); err != nil {
+		return err
+	}
+	words := []string{"coppice", "train", data, "--resume", path, "-o", j.output}
+	for _, file := range [][2]string{{"--valid", j.valid}, {"--init", j.init}} {
+		if file[1] != "" {
+			words = append(words, file[:]...)
+		}
+	}
+	return fmt.Errorf("%w after %d rounds, which are saved in %s; go on with: %s", context.Canceled, model.Rounds(), path, shellLine(words))
+}

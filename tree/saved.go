@@ -1,0 +1,155 @@
+package tree
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+)
+
+func init() {
+	learner.Register(Trees{}.Kind(), learner.Kind{Decode: decodeTrees})
+}
+
+// savedTree is a tree in a model file, with a list for each field of its splits.
+type savedTree struct {
+	Output  int     `json:"output"`
+	Feature []int32 `json:"feature"`
+	Left    []int32 `json:"left"`
+	Right   []int32 `json:"right"`
+	// Rule has a letter for each split: its kind, in capitals if missing goes left.
+	Rule string `json:"rule"`
+	// Thresholds and Levels have an element for each split of their kind.
+	Thresholds []float64 `json:"thresholds"`
+	Levels     [][]byte  `json:"levels,omitempty"`
+	Gain       []float64 `json:"gain"`
+	Leaves     []float64 `json:"leaves"`
+	Rows       []float64 `json:"rows"`
+}
+
+// The kinds of split. JSON has no infinite numbers, so those thresholds are kinds.
+const (
+	ruleThreshold     = 't'
+	ruleLevels        = 'c'
+	rulePlusInfinity  = 'p'
+	ruleMinusInfinity = 'm'
+	capital           = 'a' - 'A'
+)
+
+// MarshalJSON writes the form that model files hold.
+func (t Tree) MarshalJSON() ([]byte, error) { return json.Marshal(t.saved()) }
+
+func (t *Tree) saved() savedTree {
+	n := len(t.Splits)
+	saved := savedTree{
+		Output: t.Output, Feature: make([]int32, n), Left: make([]int32, n), Right: make([]int32, n),
+		Thresholds: make([]float64, 0, n), Gain: make([]float64, n), Leaves: t.Leaves, Rows: t.Rows,
+	}
+	rules := make([]byte, n)
+	for i, s := range t.Splits {
+		saved.Feature[i], saved.Left[i], saved.Right[i], saved.Gain[i] = s.Feature, s.Left, s.Right, min(s.Gain, math.MaxFloat64)
+		switch {
+		case s.Levels != nil:
+			rules[i], saved.Levels = ruleLevels, append(saved.Levels, s.Levels)
+		case math.IsInf(s.Threshold, 1):
+			rules[i] = rulePlusInfinity
+		case math.IsInf(s.Threshold, -1):
+			rules[i] = ruleMinusInfinity
+		default:
+			rules[i], saved.Thresholds = ruleThreshold, append(saved.Thresholds, s.Threshold)
+		}
+		if s.MissingLeft {
+			rules[i] -= capital
+		}
+	}
+	saved.Rule = string(rules)
+	return saved
+}
+
+func decodeTrees(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
+	var saved []savedTree
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return nil, err
+	}
+	if len(saved) == 0 {
+		return nil, errors.New("it has no tree")
+	}
+	trees := make(Trees, len(saved))
+	for i := range saved {
+		var err error
+		if trees[i], err = saved[i].tree(); err == nil {
+			err = trees[i].Check(shape)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("tree %d: %w", i+1, err)
+		}
+	}
+	return trees, nil
+}
+
+var errUnevenLists = errors.New("its lists are of different lengths")
+
+func (saved *savedTree) tree() (Tree, error) {
+	n := len(saved.Rule)
+	if len(saved.Feature) != n || len(saved.Left) != n || len(saved.Right) != n || len(saved.Gain) != n {
+		return Tree{}, errUnevenLists
+	}
+	t := Tree{Output: saved.Output, Splits: make([]Split, n), Leaves: saved.Leaves, Rows: saved.Rows}
+	thresholds, levels := saved.Thresholds, saved.Levels
+	for i := range t.Splits {
+		s := &t.Splits[i]
+		*s = Split{Feature: saved.Feature[i], Left: saved.Left[i], Right: saved.Right[i], Gain: saved.Gain[i], MissingLeft: saved.Rule[i]&capital == 0}
+		switch rule := saved.Rule[i] | capital; {
+		case rule == ruleThreshold && len(thresholds) > 0:
+			s.Threshold, thresholds = thresholds[0], thresholds[1:]
+		case rule == ruleLevels && len(levels) > 0:
+			s.Levels, levels = levels[0], levels[1:]
+		case rule == rulePlusInfinity:
+			s.Threshold = math.Inf(1)
+		case rule == ruleMinusInfinity:
+			s.Threshold = math.Inf(-1)
+		default:
+			return Tree{}, fmt.Errorf("split %d has no usable rule", i)
+		}
+	}
+	if len(thresholds)+len(levels) > 0 {
+		return Tree{}, errUnevenLists
+	}
+	return t, nil
+}
+
+// Check reports the first way in which a tree is unsound or does not suit a model.
+func (t *Tree) Check(shape learner.Shape) error {
+	n := len(t.Splits)
+	if t.Output < 0 || t.Output >= shape.Outputs {
+		return fmt.Errorf("output %d is out of range", t.Output)
+	}
+	if len(t.Leaves) != n+1 || len(t.Rows) != n+1 {
+		return errUnevenLists
+	}
+	for leaf, value := range t.Leaves {
+		if math.IsNaN(value-value) || !(t.Rows[leaf] >= 0) {
+			return fmt.Errorf("leaf %d has a value or row count that cannot be", leaf)
+		}
+	}
+	reached := make([]bool, 2*n+1)
+	for i, s := range t.Splits {
+		if s.Feature < 0 || int(s.Feature) >= len(shape.Features) {
+			return fmt.Errorf("split %d: feature %d is out of range", i, s.Feature)
+		}
+		feature := &shape.Features[s.Feature]
+		if (s.Levels != nil) != (feature.Kind == data.Text) || len(s.Levels) != (len(feature.Levels)+7)/8 || math.IsNaN(s.Threshold) {
+			return fmt.Errorf("split %d does not suit column %q", i, feature.Name)
+		}
+		for _, child := range [...]int{int(s.Left), int(s.Right)} {
+			if child >= n || child < ^n || child >= 0 && child <= i || reached[child+n+1] {
+				return fmt.Errorf("split %d: child %d is out of range, or is reached twice", i, child)
+			}
+			reached[child+n+1] = true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package tree
+
+import (
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// wideTable is the number of features past which a table is taken to be
+// sparse, and zeroes are counted but not sampled.
+const wideTable = 256
+
+// survey is what one pass learns of a numeric feature. It depends only on the
+// values and their rows' positions, not on how they were batched or shared out.
+//
+// A row's rarity is the number of leading zeroes in its hash. The sample is the
+// rows of at least the lowest rarity at which they fit.
+type survey struct {
+	Zeroes, Missing int
+	Rarity          uint8
+	Sample          []float64
+	Rarities        []uint8
+	// Distinct holds every value once the sample does not, until there are Many.
+	Distinct valueSet
+	Many     bool
+}
+
+type surveyor struct {
+	bins, sampleSize int
+	skipZeroes       bool
+}
+
+func newSurveyor(features, bins int) surveyor {
+	const allSamples = 8 << 20
+	size := min(max(allSamples/max(features, 1), 4096), 65536)
+	return surveyor{bins: bins, sampleSize: max(size, 8*bins), skipZeroes: features > wideTable}
+}
+
+func (s surveyor) run(ctx context.Context, rows *learner.Data, pool *team.Pool) ([]survey, error) {
+	surveys := make([]survey, len(rows.Features))
+	buffers := make([][team.BlockRows]float64, pool.Size())
+	var rarities []uint8
+	err := rows.ScanRows(ctx, func(first int, batch *data.Batch) error {
+		rarities = slices.Grow(rarities[:0], batch.Rows)[:batch.Rows]
+		for i := range rarities {
+			rarities[i] = uint8(bits.LeadingZeros64(random.Stream(0).At(rows.FirstRow + first + i)))
+		}
+		pool.Run(len(surveys), func(worker, j int) {
+			if rows.Features[j].Kind != data.Text {
+				s.addColumn(&surveys[j], &batch.Columns[j], rarities, buffers[worker][:])
+			}
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	shares := team.Gather(rows.Reducer, surveys)
+	for _, share := range shares[1:] {
+		for j := range share {
+			s.merge(&shares[0][j], &share[j])
+		}
+	}
+	return shares[0], nil
+}
+
+func (s surveyor) addColumn(v *survey, column *data.Column, rarities []uint8, buf []float64) {
+	if !column.Sparse || !s.skipZeroes {
+		for lo := 0; lo < len(rarities); lo += len(buf) {
+			hi := min(lo+len(buf), len(rarities))
+			s.add(v, column.Floats(lo, hi, buf), rarities[lo:hi])
+		}
+		return
+	}
+	v.Zeroes += len(rarities) - len(column.Index)
+	var picked [team.BlockRows]uint8
+	for lo := 0; lo < len(column.Index); lo += len(picked) {
+		index := column.Index[lo:min(lo+len(picked), len(column.Index))]
+		for k, row := range index {
+			picked[k] = rarities[row]
+		}
+		s.add(v, column.Float64[lo:lo+len(index)], picked[:len(index)])
+	}
+}
+
+func (s surveyor) add(v *survey, values []float64, rarities []uint8) {
+	zeroes, missing, rarity := 0, 0, v.Rarity
+	for i, value := range values {
+		isZero := 0
+		if math.Float64bits(value)<<1 == 0 {
+			isZero = 1
+		}
+		zeroes += isZero
+		if math.IsNaN(value) {
+			missing++
+		} else if rarities[i] >= rarity && (isZero == 0 || !s.skipZeroes) {
+			v.Sample, v.Rarities = append(v.Sample, value+0), append(v.Rarities, rarities[i])
+		}
+	}
+	v.Zeroes, v.Missing = v.Zeroes+zeroes, v.Missing+missing
+	if rarity > 0 {
+		s.noteDistinct(v, values)
+	}
+	s.thin(v, 0)
+}
+
+func (s surveyor) noteDistinct(v *survey, values []float64) {
+	if !v.Many && !v.Distinct.add(values, s.bins) {
+		v.Many, v.Distinct = true, valueSet{}
+	}
+}
+
+// thin raises the rarity to at least least, and until the sample fits.
+func (s surveyor) thin(v *survey, least uint8) {
+	for len(v.Sample) > s.sampleSize || v.Rarity < least {
+		if v.Rarity == 0 {
+			s.noteDistinct(v, v.Sample)
+		}
+		v.Rarity++
+		kept := 0
+		for i, rarity := range v.Rarities {
+			v.Sample[kept], v.Rarities[kept] = v.Sample[i], rarity
+			if rarity >= v.Rarity {
+				kept++
+			}
+		}
+		v.Sample, v.Rarities = v.Sample[:kept], v.Rarities[:kept]
+	}
+}
+
+func (s surveyor) merge(v, other *survey) {
+	s.thin(v, other.Rarity)
+	s.thin(other, v.Rarity)
+	v.Zeroes, v.Missing = v.Zeroes+other.Zeroes, v.Missing+other.Missing
+	v.Sample, v.Rarities = append(v.Sample, other.Sample...), append(v.Rarities, other.Rarities...)
+	v.Many = v.Many || other.Many
+	s.noteDistinct(v, other.Distinct.values())
+	s.thin(v, 0)
+}
+
+// valueSet is an open-addressed set of numbers, several times faster than a map.
+// Slots hold the complement of a value's bits, so that 0, a NaN, means empty.
+type valueSet struct {
+	Slots []uint64
+	Count int
+}
+
+// add skips NaN, and gives up with false once there are more than most values.
+func (s *valueSet) add(values []float64, most int) bool {
+	for _, value := range values {
+		if 8*s.Count >= len(s.Slots) {
+			old := s.values()
+			s.Slots, s.Count = make([]uint64, max(64, 4*len(s.Slots))), 0
+			s.add(old, most)
+		}
+		key := ^math.Float64bits(value + 0)
+		slot := (key ^ key>>32) * 0x9e3779b97f4a7c15 >> 40
+		for mask := uint64(len(s.Slots) - 1); s.Slots[slot&mask] != key && !math.IsNaN(value); slot++ {
+			if s.Slots[slot&mask] == 0 {
+				s.Slots[slot&mask] = key
+				if s.Count++; s.Count > most {
+					return false
+				}
+				break
+			}
+		}
+	}
+	return true
+}
+
+func (s *valueSet) values() []float64 {
+	values := make([]float64, 0, s.Count)
+	for _, key := range s.Slots {
+		if key != 0 {
+			values = append(values, math.Float64frombits(^key))
+		}
+	}
+	return values
+}

@@ -1,0 +1,164 @@
+package tree
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
+	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// trainer fits a tree for each output. It is also the step that it returns.
+type trainer struct {
+	settings    Learner
+	rows        *learner.Data
+	constraints []constraint
+	maxValue    float64
+	// One grower uses all workers, or each worker has its own and takes whole outputs.
+	growers []*grower
+	outputs []output
+
+	residuals learner.Residuals
+	fitTask   team.Task
+}
+
+// output is the latest tree of one output. Its slices are reused.
+type output struct {
+	Tree
+	leafOf     []uint16
+	curvatures []float64
+	err        error
+}
+
+// Bind bins the rows.
+func (l Learner) Bind(ctx context.Context, rows *learner.Data) (learner.Trainer, error) {
+	if err := l.Check(); err != nil {
+		return nil, err
+	}
+	var err error
+	if l.Direction, err = l.Direction.Resolve(learner.Newton, rows.Loss); err != nil {
+		return nil, err
+	}
+	l.Leaves = min(l.Leaves, max(2, rows.AllRows/l.MinLeafRows))
+	t := &trainer{settings: l, rows: rows, maxValue: math.Inf(1), outputs: make([]output, rows.Loss.Outputs)}
+	if t.constraints, err = l.constraints(rows); err != nil {
+		return nil, err
+	}
+	columns, err := binnedColumns(ctx, rows, l.Bins)
+	if err != nil {
+		return nil, err
+	}
+	growers, pool := 1, rows.Pool
+	if outputs := len(t.outputs); rows.Reducer.Ranks() == 1 && (outputs >= 4*pool.Size() || outputs > 1 && outputs%pool.Size() == 0) {
+		growers, pool = pool.Size(), team.NewPool(1)
+	}
+	layout := newLayout(columns, rows.Rows, rows.Watched, pool.Size(), rows.Pool)
+	for worker := range growers {
+		t.growers = append(t.growers, t.newGrower(layout, pool, histogramCacheBytes/growers))
+		t.growers[worker].packer.firstWorker = worker
+	}
+	for k := range t.outputs {
+		t.outputs[k] = output{
+			Tree:   Tree{Output: k, Leaves: make([]float64, l.Leaves), Rows: make([]float64, l.Leaves)},
+			leafOf: memory.Make[uint16](64 * wholeWords(layout.rows)), curvatures: make([]float64, l.Leaves),
+		}
+	}
+	t.fitTask = func(worker, k int) { t.outputs[k].err = t.fitOutput(t.growers[worker], &t.outputs[k]) }
+	return t, nil
+}
+
+func (t *trainer) newGrower(l *layout, pool *team.Pool, cacheBytes int) *grower {
+	penalties, penalised := make([]float64, len(t.rows.Features)), false
+	for _, c := range l.columns {
+		if c.categorical {
+			if penalties[c.feature] = t.settings.CategoryPenalty; c.bins-1 > t.settings.Bins {
+				penalties[c.feature] = max(1, t.settings.CategoryPenalty)
+			}
+			penalised = penalised || penalties[c.feature] > 0
+		}
+	}
+	g := &grower{settings: &t.settings, usable: make([]bool, len(l.columns)), histogramsLeft: cacheBytes / max(1, 8*l.histogramSize)}
+	if t.settings.Direction == learner.Newton {
+		g.minCurvature, t.maxValue = t.rows.Loss.MinCurvature, t.rows.Loss.MaxStep
+	}
+	g.packer = newPacker(t.rows, t.settings.Direction, t.settings.Leaves, penalised, pool)
+	g.expander = newExpander(l, g.packer, t.settings.Leaves, pool, t.rows.Reducer)
+	g.expander.constraints, g.expander.penalties = t.constraints, penalties
+	return g
+}
+
+func (t *trainer) Fit(residuals learner.Residuals) (learner.Step, error) {
+	t.residuals = residuals
+	if len(t.growers) > 1 {
+		t.rows.Pool.Run(len(t.outputs), t.fitTask)
+	} else {
+		for k := range t.outputs {
+			t.fitTask(0, k)
+		}
+	}
+	for k := range t.outputs {
+		if err := t.outputs[k].err; err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (t *trainer) fitOutput(g *grower, o *output) error {
+	p := g.packer
+	if err := p.measure(t.residuals, o.Output); err != nil {
+		return err
+	}
+	stream := random.Stream(t.residuals.Seed()).Fork(o.Output)
+	for narrow, grown := true, false; !grown; narrow = false {
+		if !p.flat() {
+			p.pack(narrow)
+		}
+		grown = g.grow(t.residuals.Sample(), stream)
+	}
+	g.expander.label(o.leafOf)
+
+	count := len(g.leaves)
+	o.Splits, o.Leaves, o.Rows, o.curvatures = append(o.Splits[:0], g.splits...), o.Leaves[:count], o.Rows[:count], o.curvatures[:count]
+	clear(o.Leaves)
+	if !p.flat() {
+		p.sumLeaves(o.leafOf, o.Leaves, o.curvatures)
+	}
+	for leaf, gradient := range o.Leaves {
+		value := leafValue(gradient, o.curvatures[leaf], t.settings.L1, t.settings.L2)
+		o.Leaves[leaf], o.Rows[leaf] = min(max(value, -t.maxValue), t.maxValue), float64(g.rows(g.leaves[leaf].total))
+	}
+	t.SetLeaves(o.Output, o.Leaves)
+	return nil
+}
+
+func (t *trainer) Values(output, lo, hi int, buf []float64) []float64 {
+	o := &t.outputs[output]
+	kernel.Lookup(buf[:hi-lo], o.Leaves, o.leafOf[lo:hi])
+	return buf[:hi-lo]
+}
+
+func (t *trainer) Leaves(output int) (leafOf []uint16, values []float64) {
+	return t.outputs[output].leafOf[:t.rows.Rows+t.rows.Watched], t.outputs[output].Leaves
+}
+
+func (t *trainer) SetLeaves(output int, values []float64) {
+	o := &t.outputs[output]
+	copy(o.Leaves, values)
+	if len(t.settings.Monotone) > 0 {
+		monotoneTree{&o.Tree, t.constraints, o.curvatures}.enforce(o.Root(), math.Inf(-1), math.Inf(1))
+	}
+}
+
+func (t *trainer) Function() learner.Function {
+	trees := make(Trees, len(t.outputs))
+	for k := range trees {
+		o := &t.outputs[k]
+		trees[k] = Tree{Output: k, Splits: slices.Clone(o.Splits), Leaves: slices.Clone(o.Leaves), Rows: slices.Clone(o.Rows)}
+	}
+	return trees
+}

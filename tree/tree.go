@@ -1,0 +1,102 @@
+package tree
+
+import (
+	"math"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+)
+
+// Tree is a fitted regression tree for one output.
+//
+// A node is a split's position, or the complement (^) of a leaf's. The root is
+// split 0, or leaf 0 if there are no splits, and every split comes after its parent.
+type Tree struct {
+	Output int
+	Splits []Split
+	Leaves []float64
+	// Rows is how many training rows each leaf had.
+	Rows []float64
+}
+
+// Split sends a row to one of two nodes.
+type Split struct {
+	Feature     int32
+	Left, Right int32
+	MissingLeft bool
+	// A number goes left if it is at most Threshold.
+	Threshold float64
+	// Levels is set for a text feature. Level i goes left if bit i%8 of byte i/8 is 1.
+	Levels []byte
+	// Gain is the fall in weighted squared error that the split brought.
+	Gain float64
+}
+
+// GoesLeft takes a feature's value as a row holds it.
+func (s *Split) GoesLeft(value float64) bool {
+	switch {
+	case math.IsNaN(value):
+		return s.MissingLeft
+	case s.Levels == nil:
+		return value <= s.Threshold
+	case value < 0 || value >= float64(8*len(s.Levels)):
+		return s.MissingLeft
+	default:
+		return s.Levels[int(value)/8]>>(int(value)%8)&1 == 1
+	}
+}
+
+func (s *Split) replace(child, with int32) {
+	if s.Left == child {
+		s.Left = with
+	} else {
+		s.Right = with
+	}
+}
+
+// Root returns the first node.
+func (t *Tree) Root() int32 {
+	if len(t.Splits) == 0 {
+		return ^0
+	}
+	return 0
+}
+
+// Leaf returns the position of the leaf that a row of features falls in.
+func (t *Tree) Leaf(row []float64) int {
+	node := t.Root()
+	for node >= 0 {
+		if s := &t.Splits[node]; s.GoesLeft(row[s.Feature]) {
+			node = s.Left
+		} else {
+			node = s.Right
+		}
+	}
+	return int(^node)
+}
+
+// Trees is the function of one round: a tree for each output.
+type Trees []Tree
+
+// Kind is "trees".
+func (Trees) Kind() string { return "trees" }
+
+// AddRow adds each tree's leaf value to its output.
+func (trees Trees) AddRow(scores, row []float64) {
+	for i := range trees {
+		t := &trees[i]
+		scores[t.Output] += t.Leaves[t.Leaf(row)]
+	}
+}
+
+// Scaled shares the splits and copies the leaves.
+func (trees Trees) Scaled(factor float64) learner.Function {
+	scaled := slices.Clone(trees)
+	for i := range scaled {
+		scaled[i].Leaves = make([]float64, len(trees[i].Leaves))
+		for leaf, value := range trees[i].Leaves {
+			scaled[i].Leaves[leaf] = factor * value
+		}
+	}
+	return scaled
+}
