@@ -67,7 +67,7 @@ func (l *layout) isRemark(r record, apart, ended bool) bool {
 	if len(r.cells) == 1 && r.cells[0] == "```" {
 		return true // closes a table copied from Markdown
 	}
-	if len(r.cells) < l.width {
+	if len(r.cells) < l.fewest {
 		prose := ended && strings.Contains(r.cells[0], " ")
 		return apart && (prose || !slices.ContainsFunc(r.cells, isValue)) || prose && len(r.cells) == 1
 	}

@@ -20,7 +20,8 @@ type layout struct {
 	header    []byte   // as written, to know it where files were joined
 	names     []string // of the usable columns
 	cells     []int    // the position of each in a row
-	width     int      // the cells that a row must have
+	width     int      // the cells that hold the columns
+	fewest    int      // the cells that a row must have; any others are missing
 	widest    int      // the cells that it may have, if the further ones are empty
 	chunkSize int
 	notes     []string
@@ -166,7 +167,7 @@ func (h *head) findLayout(noHeader bool) (*layout, error) {
 		at := h.findHeader(s)
 		header := h.records[at]
 		if len(h.records) > 1 && s.looksLikeData(header) {
-			return nil, h.ErrorAt(header.start, errors.New("the first row holds values, not column names; add a header row, or set --no-header"))
+			return nil, h.noHeaderError(at)
 		}
 		if at > 0 {
 			l.notes = append(l.notes, h.Locate(header.start)+": skipped the title above this header")
@@ -188,6 +189,14 @@ func (h *head) findLayout(noHeader bool) (*layout, error) {
 		return nil, fmt.Errorf("%s: %w", h.Name, err)
 	}
 	return l, nil
+}
+
+func (h *head) noHeaderError(at int) error {
+	if at > 0 && h.records[at-1].filled() > 1 {
+		return h.ErrorAt(h.records[at].start, fmt.Errorf("the row has %d cells, but the one above it names %d columns; put quotes around any value with a %q in it, or set --separator",
+			len(h.records[at].cells), h.records[at-1].filled(), string(rune(h.separator))))
+	}
+	return h.ErrorAt(h.records[at].start, errors.New("the first row holds values, not column names; add a header row, or set --no-header"))
 }
 
 // startsWithRowNames recognises R's write.table, whose header has no cell above them.
@@ -227,8 +236,8 @@ func (h *head) hasValues(at int) bool {
 	return false
 }
 
-// measureRows allows trailing separators only where they are a habit of the file,
-// as one stray separator would otherwise shift a row's values unnoticed.
+// measureRows allows rows to be longer or shorter only where that is a habit of the
+// file, as one stray or lost separator would otherwise shift values unnoticed.
 func (h *head) measureRows(l *layout, titles int) {
 	l.widest = max(titles, h.usual)
 	counts := map[int]int{}
@@ -237,7 +246,27 @@ func (h *head) measureRows(l *layout, titles int) {
 			l.widest = max(l.widest, len(r.cells))
 		}
 	}
+	if l.fewest = l.width; h.dropsEmptyEnds(l.width) {
+		l.fewest = l.width/2 + 1
+		l.notes = append(l.notes, h.Name+": some rows end early, and their last columns are read as missing")
+	}
 	const usualChunk, largestChunk, fewestRows, mostRows = 1 << 20, 16 << 20, 256, 32 << 10
 	rowSize := len(h.Text)/max(h.Lines, 1) + 1
 	l.chunkSize = min(max(usualChunk, fewestRows*rowSize), mostRows*rowSize, largestChunk)
+}
+
+// dropsEmptyEnds reports whether several rows end early and none ends in an empty cell.
+func (h *head) dropsEmptyEnds(width int) bool {
+	early, earlyBeforeWhole := 0, 0 // those at the very end may be remarks
+	for _, r := range h.records {
+		switch cells := len(r.cells); {
+		case r.cells[cells-1] == "":
+			return false
+		case cells == width:
+			earlyBeforeWhole = early
+		case cells > width/2 && cells < width && !r.isComment():
+			early++
+		}
+	}
+	return earlyBeforeWhole >= 2
 }

@@ -73,7 +73,7 @@ type parser struct {
 
 func (p *parser) parse(requests []request) error {
 	// Each row takes a line, and a byte for each cell.
-	most := min(p.chunk.Lines, len(p.chunk.Text)/max(p.layout.width, 1)+1)
+	most := min(p.chunk.Lines, len(p.chunk.Text)/max(p.layout.fewest, 1)+1)
 	for at := range raw.Resize(&p.slots, max(p.layout.width, 1)) {
 		p.slots[at].action = skip
 	}
@@ -165,12 +165,12 @@ func (p *parser) parseRows(most int) error {
 // skipNonRow passes over a blank row, a comment or a repeated header at text[i:].
 func (p *parser) skipNonRow(i int) int {
 	text, l := p.chunk.Text, p.layout
-	if len(l.header) > 0 && text[i] == l.header[0] && l.width > 1 && bytes.HasPrefix(text[i:], l.header) {
+	if rest := bytes.TrimPrefix(text[i:], []byte("\ufeff")); len(l.header) > 0 && rest[0] == l.header[0] && l.width > 1 && bytes.HasPrefix(rest, l.header) {
 		p.quoted = true
-		return i + len(l.header)
+		return len(text) - len(rest) + len(l.header)
 	}
 	if text[i] == '#' {
-		if r, err := l.separator.split(text, i, l.width); err == nil && len(r.cells) < l.width {
+		if r, err := l.separator.split(text, i, l.width); err == nil && len(r.cells) < l.fewest {
 			p.quoted = true
 			return r.end
 		}
@@ -223,14 +223,30 @@ func (p *parser) parseRow(text []byte, start, row int) (next int, err error) {
 			s.codes[row] = s.texts.Code(text[from:end])
 		}
 		if text[after] != byte(between) {
-			if at < len(p.slots)-1 {
-				return 0, p.layout.widthError(text, start)
+			if next = textfile.AfterLineEnd(text, after); at < len(p.slots)-1 {
+				err = p.endEarly(start, next, at+1, row)
 			}
-			return textfile.AfterLineEnd(text, after), nil
+			return next, err
 		}
 		i = after + 1
 	}
 	return p.skipTrailingCells(text, start, i)
+}
+
+// endEarly makes the rest of a row missing, if the file allows it to have so few cells.
+func (p *parser) endEarly(start, next, cells, row int) error {
+	if cutOff := p.chunk.Open && next == len(p.chunk.Text); cutOff || cells < p.layout.fewest {
+		return p.layout.widthError(p.chunk.Text, start)
+	}
+	for _, s := range p.slots[cells:] {
+		switch s.action {
+		case readText:
+			s.codes[row] = data.Missing
+		case readNumber, readTime:
+			s.floats[row] = math.NaN()
+		}
+	}
+	return nil
 }
 
 // startsWithZeros finds a zero before another digit, which may mark a code. It

@@ -1,6 +1,7 @@
 package csvio
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -82,6 +83,7 @@ func TestWaysOfSavingGiveTheCleanTable(t *testing.T) {
 		"padded remark":       clean + "Source: our survey,,,,\n",
 		"fence":               "```csv\n" + clean + "```\n",
 		"repeated header":     edit("30\n", "30\n"+cleanHeader),
+		"joined files":        edit("30\n", "30\n\ufeff"+cleanHeader),
 		"pandas index":        prefixRows(","+cleanHeader, "0,", "1,", "2,"),
 		"index read back":     prefixRows("Unnamed: 0,"+cleanHeader, "0,", "1,", "2,"),
 		"R write.csv":         prefixRows(`"",`+cleanHeader, `"a",`, `"b",`, `"c",`),
@@ -99,6 +101,7 @@ func TestWaysOfSavingGiveTheCleanTable(t *testing.T) {
 
 func TestSmallAndOddTables(t *testing.T) {
 	for text, want := range map[string]string{
+		"a,b,c\n1,2\n3,4\n5,6,x\n7,8,y\n":        "a:number|b:number|c:text\n1|2|\n3|4|\n5|6|x\n7|8|y\n",
 		"a,b\n":                                  "a:number|b:number\n",
 		"x\n1,5\n2,25\n":                         "x:number\n1.5\n2.25\n",
 		"x\n1\n\"\"\n3\n":                        "x:number\n1\n\n3\n",
@@ -131,6 +134,9 @@ func TestSmallAndOddTables(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string][]string{
 		"":                                     {"table: the file is empty"},
+		"x,y\n1,5,2,5\n3,5,4,5\n":              {"line 2", "4 cells", "names 2 columns"},
+		"a,b,c\n1,2\n3,4,5\n6,7,8\n":           {"line 2", "2 cells"},
+		"a,b,c\n1,2\n3,4\n5,6,7\n5,6,7\n8,9":   {"line 6", "cut off"},
 		"a,b,a\n1,2,3\n":                       {`two columns are named "a"`},
 		"1.5,0.5,x\n3.5,4.5,y\n":               {"line 1", "--no-header"},
 		edit("São", "S\xe3o"):                  {"line 3", "--encoding"},
@@ -170,6 +176,20 @@ func TestEmptyRowsCanBeKept(t *testing.T) {
 	const header = "a:number|b:number\n"
 	dump(Options{KeepEmptyRows: true}, "a,b\n,\n1,2\n\n,\n3,4\n,\n").Want(t, header+"|\n1|2\n|\n3|4\n|\n")
 	dump(Options{KeepEmptyRows: true}, "a,b\r\n1,2\r\n,\r\n,\r\n\r\n").Want(t, header+"1|2\n")
+}
+
+func TestMeasurementsNeverBecomeCategoriesSilently(t *testing.T) {
+	years, zoned := "age,n\n1 year,1\n", "at,n\n"
+	for i := 2; i < 20; i++ {
+		years += fmt.Sprintf("%d years,1\n", i)
+		zoned += fmt.Sprintf("2024-01-30 10:%02d CET,1\n", i)
+	}
+	sourcetest.WantError(t, dump(Options{}, years).Err, `line 2, column "age": "1 year"`, "--categorical")
+	source := open(t, Options{}, zoned)
+	sourcetest.Drain(t, source)
+	if notes := source.Notes(); len(notes) != 1 || !strings.Contains(notes[0], "10:02 CET") {
+		t.Errorf("the notes are %q", notes)
+	}
 }
 
 func TestNotesSayWhatWasLeftOut(t *testing.T) {

@@ -1,6 +1,7 @@
 package csvio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -18,6 +19,7 @@ type class uint8
 const (
 	missing class = iota
 	yesOrNo       // a boolean, unless other words stand beside it
+	measure       // a number and an unknown word, such as "3 years" or "2 Story"
 	word
 	truth
 	code // digits with a leading zero
@@ -56,6 +58,8 @@ func classify(cell string, style literal.Style) class {
 	}
 	if _, ok := literal.ParseDate(cell); ok {
 		return moment
+	} else if err == nil {
+		return measure
 	}
 	return word
 }
@@ -73,6 +77,8 @@ type tally struct {
 	cells    [classes]int64
 	words    []string // the first few distinct ones
 	initials uint32   // of the booleans, one bit for each letter
+	digitLed int64    // words that start with a digit
+	example  string   // the first of them
 	varied   bool     // it has more distinct values than a set of categories would
 }
 
@@ -92,11 +98,13 @@ func (t *tally) count(column held, style literal.Style, scratch *[]int64) {
 		t.cells[c] += uses[level+1]
 		switch {
 		case c == word:
-			t.addWord(text)
+			if t.addWord(text); '0' <= text[0] && text[0] <= '9' {
+				t.digitLed, t.example = t.digitLed+uses[level+1], cmp.Or(t.example, text)
+			}
 		case c == yesOrNo || c == truth:
 			t.addWord(text)
 			t.initials |= initial(text[0])
-		case c > truth:
+		case c > truth || c == measure:
 			values++
 		}
 	}
@@ -135,6 +143,7 @@ func (t *tally) add(more tally) {
 		t.addWord(text)
 	}
 	t.initials |= more.initials
+	t.digitLed, t.example = t.digitLed+more.digitLed, cmp.Or(t.example, more.example)
 	t.varied = t.varied || more.varied
 }
 
@@ -142,7 +151,10 @@ func (t *tally) add(more tally) {
 // column with a few strays keeps its kind, so that reading it names the first.
 func (t *tally) kind() (kind data.Kind, remark string) {
 	numbers, booleans := t.cells[code]+t.cells[whole]+t.cells[fraction], t.cells[truth]+t.cells[yesOrNo]
-	total := numbers + booleans + t.cells[moment] + t.cells[word]
+	total := numbers + booleans + t.cells[moment] + t.cells[word] + t.cells[measure]
+	if t.varied && len(t.words) <= fewWords {
+		numbers += t.cells[measure]
+	}
 	paired := t.initials == initial('y')|initial('n') || t.initials == initial('t')|initial('f')
 	switch {
 	case total == 0:
@@ -157,6 +169,8 @@ func (t *tally) kind() (kind data.Kind, remark string) {
 		return data.Number, ""
 	case 10*(numbers+t.cells[moment]) >= total:
 		return data.Text, fmt.Sprintf("only %d of its %d values are numbers or dates", numbers+t.cells[moment], total)
+	case 2*t.digitLed > total && len(t.words) > fewWords:
+		return data.Text, fmt.Sprintf("values such as %.40q are not numbers or dates that can be read", t.example)
 	}
 	return data.Text, ""
 }
