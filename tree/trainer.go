@@ -124,13 +124,15 @@ func (t *trainer) fitOutput(g *grower, o *output) error {
 
 	count := len(g.leaves)
 	o.Splits, o.Leaves, o.Rows, o.curvatures = append(o.Splits[:0], g.splits...), o.Leaves[:count], o.Rows[:count], o.curvatures[:count]
-	clear(o.Leaves)
+	for leaf := range count {
+		o.Leaves[leaf], o.Rows[leaf] = 0, float64(g.rows(g.leaves[leaf].total))
+	}
 	if !p.flat() {
 		p.sumLeaves(o.leafOf, o.Leaves, o.curvatures)
 	}
 	for leaf, gradient := range o.Leaves {
 		value := leafValue(gradient, o.curvatures[leaf], t.settings.L1, t.settings.L2)
-		o.Leaves[leaf], o.Rows[leaf] = min(max(value, -t.maxValue), t.maxValue), float64(g.rows(g.leaves[leaf].total))
+		o.Leaves[leaf] = min(max(value, -t.maxValue), t.maxValue)
 	}
 	t.SetLeaves(o.Output, o.Leaves)
 	return nil
