@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/coppice-ml/coppice/internal/kernel"
-	"github.com/coppice-ml/coppice/internal/team"
 )
 
 func init() { Register[Softmax]() }
@@ -34,15 +33,6 @@ func (s Softmax) Check() error {
 		return fmt.Errorf("softmax needs 2 to %d classes, not %d", MaxClasses, s.Count)
 	}
 	return nil
-}
-
-// block is scratch for the losses that work through their rows in blocks.
-type block [team.BlockRows]float64
-
-func eachBlock(rows int, work func(lo, hi int)) {
-	for lo := 0; lo < rows; lo += team.BlockRows {
-		work(lo, min(lo+team.BlockRows, rows))
-	}
 }
 
 // highest sets dst to each row's highest score, from row lo on.

@@ -1,0 +1,50 @@
+package loss
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+)
+
+func init() { Register[Huber]() }
+
+// Huber is half the squared error up to a threshold, and grows in a straight
+// line beyond it.
+type Huber struct {
+	// Threshold is in the label's unit. If it is 0, an Objective uses twice the
+	// median size of its current residuals, and the methods here use 1.
+	Threshold float64 `json:"threshold,omitempty"`
+}
+
+// Name is "huber".
+func (Huber) Name() string { return "huber" }
+
+// Check refuses a threshold out of range.
+func (h Huber) Check() error {
+	if !(h.Threshold >= 0) || math.IsInf(h.Threshold, 0) {
+		return fmt.Errorf("huber-threshold must be a finite number above 0, not %v", h.Threshold)
+	}
+	return nil
+}
+
+// Values sets dst to each row's loss.
+func (h Huber) Values(dst, labels []float64, scores [][]float64) {
+	threshold := cmp.Or(h.Threshold, 1)
+	eachBlock(len(dst), func(lo, hi int) {
+		var slopes block
+		miss, slope := dst[lo:hi], slopes[:hi-lo]
+		kernel.Sub(miss, scores[0][lo:], labels[lo:])
+		kernel.Clamp(slope, miss, -threshold, threshold)
+		kernel.AddScaled(miss, miss, -0.5, slope)
+		kernel.Mul(miss, miss, slope)
+	})
+}
+
+// Gradients sets dst to score - label, cut off at the threshold.
+func (h Huber) Gradients(dst [][]float64, labels []float64, scores [][]float64) {
+	threshold := cmp.Or(h.Threshold, 1)
+	kernel.Sub(dst[0], scores[0], labels)
+	kernel.Clamp(dst[0], dst[0], -threshold, threshold)
+}

@@ -1,0 +1,208 @@
+package loss
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+)
+
+func init() {
+	Register[Poisson]()
+	Register[Gamma]()
+	Register[Tweedie]()
+}
+
+// logLink gives what the losses share whose score is the logarithm of the prediction.
+type logLink struct{}
+
+// Link gives e^score.
+func (logLink) Link(scores [][]float64) { kernel.Exp(scores[0], scores[0]) }
+
+// MaxStep keeps the line search finite on rows whose labels are all 0.
+func (logLink) MaxStep() float64 { return 10 }
+
+// LogLinked is a loss whose score is the logarithm of the prediction, so that an
+// exposure can multiply it.
+type LogLinked interface {
+	// TakesExposure only marks the loss.
+	TakesExposure()
+}
+
+// TakesExposure marks the loss as LogLinked.
+func (logLink) TakesExposure() {}
+
+func checkNotNegative(l Loss, label float64) error {
+	if label < 0 {
+		return fmt.Errorf("%s loss needs labels of at least 0, not %v", l.Name(), label)
+	}
+	return nil
+}
+
+// logs sets dst to the logarithm of x, counting 0 as the least normal number.
+func logs(dst, x []float64) {
+	kernel.Clamp(dst, x, 0x1p-1022, math.MaxFloat64)
+	kernel.Log(dst, dst)
+}
+
+// powers sets dst to e^(rate*x).
+func powers(dst []float64, rate float64, x []float64) {
+	kernel.Scale(dst, rate, x)
+	kernel.Exp(dst, dst)
+}
+
+// Poisson is half the Poisson deviance, for counts and rates.
+type Poisson struct{ logLink }
+
+// Name is "poisson".
+func (Poisson) Name() string { return "poisson" }
+
+// CheckLabel refuses a negative label.
+func (p Poisson) CheckLabel(label float64) error { return checkNotNegative(p, label) }
+
+// Values sets dst to label*log(label/mean) - label + mean.
+func (Poisson) Values(dst, labels []float64, scores [][]float64) {
+	eachBlock(len(dst), func(lo, hi int) {
+		var means block
+		value, mean := dst[lo:hi], means[:hi-lo]
+		logs(value, labels[lo:])
+		kernel.Sub(value, value, scores[0][lo:])
+		kernel.Mul(value, value, labels[lo:])
+		kernel.Exp(mean, scores[0][lo:])
+		kernel.Sub(mean, mean, labels[lo:])
+		kernel.Add(value, value, mean)
+	})
+	notBelowZero(dst)
+}
+
+// notBelowZero removes what rounding can do to a perfect fit's deviance.
+func notBelowZero(values []float64) { kernel.Clamp(values, values, 0, math.Inf(1)) }
+
+// Gradients sets dst to mean - label.
+func (Poisson) Gradients(dst [][]float64, labels []float64, scores [][]float64) {
+	kernel.Exp(dst[0], scores[0])
+	kernel.Sub(dst[0], dst[0], labels)
+}
+
+// Derivatives also sets curvatures to the mean.
+func (Poisson) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	kernel.Exp(curvatures[0], scores[0])
+	kernel.Sub(gradients[0], curvatures[0], labels)
+}
+
+// Gamma is half the gamma deviance, for positive amounts.
+type Gamma struct{ logLink }
+
+// Name is "gamma".
+func (Gamma) Name() string { return "gamma" }
+
+// CheckLabel refuses a label that is not positive.
+func (Gamma) CheckLabel(label float64) error {
+	if label <= 0 {
+		return fmt.Errorf("gamma loss needs labels above 0, not %v; tweedie loss allows zeroes", label)
+	}
+	return nil
+}
+
+// Values sets dst to label/mean - 1 - log(label/mean).
+func (Gamma) Values(dst, labels []float64, scores [][]float64) {
+	eachBlock(len(dst), func(lo, hi int) {
+		var ratios block
+		value, ratio := dst[lo:hi], ratios[:hi-lo]
+		gammaDerivatives(value, ratio, labels[lo:], scores[0][lo:])
+		logs(ratio, ratio)
+		kernel.Add(value, value, ratio)
+		kernel.Scale(value, -1, value)
+	})
+	notBelowZero(dst)
+}
+
+// Gradients sets dst to 1 - label/mean.
+func (Gamma) Gradients(dst [][]float64, labels []float64, scores [][]float64) {
+	gammaDerivatives(dst[0], dst[0], labels, scores[0])
+}
+
+// Derivatives also sets curvatures to label/mean.
+func (Gamma) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	gammaDerivatives(gradients[0], curvatures[0], labels, scores[0])
+}
+
+// gammaDerivatives sets the gradients last, so they may replace the curvatures.
+func gammaDerivatives(gradients, curvatures, labels, scores []float64) {
+	powers(curvatures, -1, scores)
+	kernel.Mul(curvatures, curvatures, labels)
+	eachBlock(len(gradients), func(lo, hi int) { kernel.Sub(gradients[lo:hi], ones[:], curvatures[lo:]) })
+}
+
+// Tweedie is half the Tweedie deviance, for amounts that are often 0.
+type Tweedie struct {
+	logLink
+	// Power is that of the mean in the variance, above 1 and below 2. Zero means 1.5.
+	Power float64 `json:"power"`
+}
+
+const usualPower = 1.5
+
+func (t Tweedie) power() float64 { return cmp.Or(t.Power, usualPower) }
+
+// Name is "tweedie".
+func (Tweedie) Name() string { return "tweedie" }
+
+// Check refuses a power out of range.
+func (t Tweedie) Check() error { return checkPower(t.power()) }
+
+func checkPower(power float64) error {
+	if !(power > 1 && power < 2) {
+		return fmt.Errorf("tweedie-power must be above 1 and below 2, not %v; poisson loss has power 1 and gamma loss power 2", power)
+	}
+	return nil
+}
+
+// CheckLabel refuses a negative label.
+func (t Tweedie) CheckLabel(label float64) error { return checkNotNegative(t, label) }
+
+// pulls sets up to label*mean^(1-power) and down to mean^(2-power), whose
+// difference is the gradient.
+func pulls(up, down, labels, scores []float64, power float64) {
+	powers(down, 2-power, scores)
+	if power == usualPower {
+		kernel.Div(up, labels, down)
+		return
+	}
+	powers(up, 1-power, scores)
+	kernel.Mul(up, up, labels)
+}
+
+// Values sets dst to half of each row's deviance.
+func (t Tweedie) Values(dst, labels []float64, scores [][]float64) {
+	p := t.power()
+	eachBlock(len(dst), func(lo, hi int) {
+		var ups, downs block
+		value, up, down := dst[lo:hi], ups[:hi-lo], downs[:hi-lo]
+		logs(value, labels[lo:])
+		powers(value, 1-p, value)
+		kernel.Mul(value, value, labels[lo:])
+		kernel.Scale(value, 1/((1-p)*(2-p)), value)
+		pulls(up, down, labels[lo:], scores[0][lo:], p)
+		kernel.AddScaled(value, value, 1/(p-1), up)
+		kernel.AddScaled(value, value, 1/(2-p), down)
+	})
+	notBelowZero(dst)
+}
+
+// Gradients sets dst to (mean - label) * mean^(1-power).
+func (t Tweedie) Gradients(dst [][]float64, labels []float64, scores [][]float64) {
+	gradientsAlone(dst[0], labels, scores[0], t.derivatives)
+}
+
+// Derivatives also sets the second derivatives.
+func (t Tweedie) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	t.derivatives(gradients[0], curvatures[0], labels, scores[0])
+}
+
+func (t Tweedie) derivatives(gradients, curvatures, labels, scores []float64) {
+	pulls(curvatures, gradients, labels, scores, t.power())
+	kernel.Sub(gradients, gradients, curvatures)
+	kernel.AddScaled(curvatures, curvatures, 2-t.power(), gradients)
+}
