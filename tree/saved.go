@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	learner.Register(Trees{}.Kind(), learner.Kind{Decode: decodeTrees})
+	learner.Register(Trees{}.Kind(), learner.Kind{Decode: decodeTrees, Combine: combineTrees})
 }
 
 // savedTree is a tree in a model file, with a list for each field of its splits.
