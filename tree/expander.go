@@ -45,24 +45,15 @@ type child struct {
 	found     []candidate
 }
 
-// Sizes at which sharing work out starts to pay.
-const (
-	rowsPerShard = 8192
-	rowsPerPart  = 2048
-)
+// rowsPerPart is the size at which sharing rows out starts to pay.
+const rowsPerPart = 2048
 
 func newExpander(l *layout, p *packer, leaves int, pool *team.Pool, reducer team.Reducer) *expander {
 	e := &expander{layout: l, pool: pool, reducer: reducer}
 	workers := pool.Size()
-	// Several shards a worker even out a table that is sorted.
-	count := 1
-	if workers > 1 && l.rows >= 2*rowsPerShard {
-		count = min(workers, l.rows/rowsPerShard)
-		count *= min(4, max(1, l.rows/(8*count*rowsPerShard)))
-	}
-	for i := range count {
-		edge := func(i int) int { return min(64*(i*wholeWords(l.rows)/count), l.rows) }
-		e.shards = append(e.shards, newShard(edge(i), edge(i+1), l.fitted, leaves))
+	for i, peaks := range l.peaks {
+		e.shards = append(e.shards, newShard(l.edges[i], l.edges[i+1], l.fitted, leaves))
+		e.shards[i].peaks = peaks
 	}
 	scratch, mostBins := 0, 0
 	for i := range l.groups {
@@ -76,7 +67,7 @@ func newExpander(l *layout, p *packer, leaves int, pool *team.Pool, reducer team
 		mostBins = max(mostBins, l.columns[j].bins)
 	}
 	for _, cells := range memory.Matrix[int64](workers, scratch) {
-		e.accumulators = append(e.accumulators, accumulator{cells, p})
+		e.accumulators = append(e.accumulators, accumulator{cells: cells, packer: p})
 	}
 	e.keys, e.partials = memory.Matrix[uint64](workers, 2*mostBins), make([][]int64, workers)
 	for _, c := range []*child{&e.built, &e.sibling} {

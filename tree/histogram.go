@@ -9,26 +9,65 @@ import (
 type accumulator struct {
 	cells  []int64
 	packer *packer
+	// For each column of the group in hand: at most how many rows any of its cells
+	// holds, how many of them are from the current shard, and whether it has been flushed.
+	load, fromShard [kernel.MaxColumns]int32
+	flushed         [kernel.MaxColumns]bool
+	_               [64]byte
 }
 
 // build sets a group's columns in histogram from the rows picked in every
 // step-th shard.
 func (a *accumulator) build(histogram []int64, g *group, shards []shard, step int) {
 	// A sparse group has too many cells to flush often, so it adds wide pairs.
-	room := kernel.NarrowRows
-	limited := a.packer.narrow && g.storage() != inEntries
-	flushed := false
+	narrow := a.packer.narrow && g.storage() != inEntries
+	clear(a.load[:])
+	clear(a.flushed[:])
 	for i := 0; i < len(shards); i += step {
-		rows := shards[i].picked
-		for limited && len(rows) > room {
-			a.add(g, rows[:room])
-			a.flush(histogram, g, flushed)
-			rows, room, flushed = rows[room:], kernel.NarrowRows, true
+		if !narrow {
+			a.add(g, shards[i].picked)
+			continue
 		}
-		a.add(g, rows)
-		room -= len(rows)
+		clear(a.fromShard[:])
+		for rest := shards[i].picked; len(rest) > 0; {
+			count := min(len(rest), kernel.NarrowRows)
+			a.makeRoom(histogram, g, int32(count), shards[i].peaks)
+			a.add(g, rest[:count])
+			rest = rest[count:]
+		}
 	}
-	a.flush(histogram, g, flushed)
+	first := 0
+	for j, c := range g.columns {
+		if narrow {
+			a.flushNarrow(histogram, j, c)
+		} else {
+			kernel.FlushWide(c.of(histogram), a.cells[2*first:], false)
+		}
+		if c.storage == inBytes {
+			first += kernel.ColumnCells
+		} else {
+			first += c.cells
+		}
+	}
+}
+
+// makeRoom flushes the columns whose cells could overflow with so many more
+// rows. One that spreads its rows over many bins seldom needs it.
+func (a *accumulator) makeRoom(histogram []int64, g *group, rows int32, peaks []int32) {
+	for j, c := range g.columns {
+		more := min(rows, peaks[c.position]-a.fromShard[j])
+		if a.load[j]+more > kernel.NarrowRows {
+			a.flushNarrow(histogram, j, c)
+			more = min(rows, peaks[c.position])
+		}
+		a.load[j] += more
+		a.fromShard[j] += more
+	}
+}
+
+func (a *accumulator) flushNarrow(histogram []int64, j int, c *column) {
+	a.packer.FlushNarrow(c.of(histogram), a.cells[j*kernel.ColumnCells:], a.flushed[j])
+	a.load[j], a.fromShard[j], a.flushed[j] = 0, 0, true
 }
 
 func (a *accumulator) add(g *group, rows []uint32) {
@@ -72,22 +111,6 @@ func (p *packer) pair(row uint32) (gradient, mass int64) {
 		return p.Widen(p.words[row])
 	}
 	return p.words[2*int(row)], p.words[2*int(row)+1]
-}
-
-func (a *accumulator) flush(histogram []int64, g *group, add bool) {
-	first := 0
-	for _, c := range g.columns {
-		if a.packer.narrow && c.storage != inEntries {
-			a.packer.FlushNarrow(c.of(histogram), a.cells[first:], add)
-		} else {
-			kernel.FlushWide(c.of(histogram), a.cells[2*first:], add)
-		}
-		if c.storage == inBytes {
-			first += kernel.ColumnCells
-		} else {
-			first += c.cells
-		}
-	}
 }
 
 // sums is the totals of a set of rows, in integer units.

@@ -41,6 +41,10 @@ type layout struct {
 	rows, fitted   int
 	groups, shares []group // shares are the same columns, cut up to occupy every worker
 	sparse         bool
+	// Shard i is the rows from edges[i] to edges[i+1]. peaks[i] holds, by column,
+	// a bound on the rows that one bin has there.
+	edges []int
+	peaks [][]int32
 }
 
 func newLayout(columns []column, fitted, watched, workers int, pool *team.Pool) *layout {
@@ -72,7 +76,36 @@ func newLayout(columns []column, fitted, watched, workers int, pool *team.Pool) 
 		}
 	})
 	l.groups, l.shares, l.sparse = append(l.groups, others...), append(l.shares, others...), len(byStorage[inEntries]) > 0
+	l.cutShards(workers, pool)
 	return l
+}
+
+func (l *layout) cutShards(workers int, pool *team.Pool) {
+	// Several shards a worker even out a table that is sorted, and a shard of
+	// bounded size keeps its lists in the cache.
+	const fewestRows, usualRows, mostRows = 8192, 1 << 16, 1 << 18
+	count := max(1, min(workers, l.rows/fewestRows))
+	count *= max(1, min(4, l.rows/(count*usualRows)), l.rows/(count*mostRows))
+	for i := range count + 1 {
+		l.edges = append(l.edges, min(64*(i*wholeWords(l.rows)/count), l.rows))
+	}
+	l.peaks = memory.Matrix[int32](count, len(l.columns))
+	pool.Run(count*len(l.columns), func(_, task int) {
+		i, c := task/len(l.columns), &l.columns[task%len(l.columns)]
+		l.peaks[i][c.position] = c.peak(l.edges[i], l.edges[i+1])
+	})
+}
+
+// peak bounds the rows from lo to hi that share a bin.
+func (c *column) peak(lo, hi int) int32 {
+	if c.storage != inBytes || hi-lo > c.bins*kernel.NarrowRows/2 || hi-lo <= kernel.NarrowRows {
+		return int32(hi - lo)
+	}
+	var counts [256]int32
+	for _, bin := range c.bytes[lo:hi] {
+		counts[bin]++
+	}
+	return slices.Max(counts[:])
 }
 
 func evenParts(columns []*column, count int) [][]*column {

@@ -22,7 +22,9 @@ type shard struct {
 	spare  []uint32
 	// picked is the rows from which the next histogram is built.
 	picked []uint32
-	_      [64]byte
+	// peaks holds, by column, the most rows that one bin has here.
+	peaks []int32
+	_     [64]byte
 }
 
 type rowSet struct {

@@ -58,17 +58,19 @@ func LogisticDerivatives(gradients, curvatures, labels, scores []float64) {
 // exp reduces x by multiples of ln 2 and sums the Taylor series of the rest.
 func exp(x float64) float64 {
 	x = smaller(expLimit, larger(-expLimit, x))
-	shifted := float64(x*math.Log2E) + roundingShift
+	shifted := math.FMA(math.Log2E, x, roundingShift)
 	k := shifted - roundingShift
-	r := x - float64(k*ln2High) - float64(k*ln2Low)
-	r2 := float64(r * r)
-	even, odd := expSeries[12], expSeries[11]
-	for i := 10; i > 2; i -= 2 {
-		even = float64(even*r2) + expSeries[i]
-		odd = float64(odd*r2) + expSeries[i-1]
+	r := math.FMA(k, -ln2Low, math.FMA(k, -ln2High, x))
+	return float64(horner(expSeries[:], r) * math.Float64frombits((math.Float64bits(shifted)+1023)<<52))
+}
+
+// horner evaluates a polynomial whose terms ascend.
+func horner(terms []float64, x float64) float64 {
+	sum := terms[len(terms)-1]
+	for i := len(terms) - 2; i >= 0; i-- {
+		sum = math.FMA(sum, x, terms[i])
 	}
-	tail := float64(even*r2) + expSeries[2] + float64(odd*r)
-	return (float64(tail*r2) + r + 1) * math.Float64frombits((math.Float64bits(shifted)+1023)<<52)
+	return sum
 }
 
 var expSeries = func() (terms [13]float64) {
@@ -90,15 +92,7 @@ func log(x float64) float64 {
 // twiceAtanh returns log((1+s)/(1-s)): for |s| up to 0.18 with reach 0, and up
 // to 1/3 with reach 1.
 func twiceAtanh(s float64, reach int) float64 {
-	s2 := float64(s * s)
-	s4 := float64(s2 * s2)
-	last := 8 + 6*reach
-	even, odd := atanhSeries[last], atanhSeries[last+1]
-	for i := last - 2; i >= 0; i -= 2 {
-		even = float64(even*s4) + atanhSeries[i]
-		odd = float64(odd*s4) + atanhSeries[i+1]
-	}
-	return float64((even + float64(odd*s2)) * s)
+	return float64(horner(atanhSeries[:10+6*reach], float64(s*s)) * s)
 }
 
 var atanhSeries = func() (terms [16]float64) {

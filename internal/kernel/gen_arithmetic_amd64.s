@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func addAVX2(dst []float64, x []float64, y []float64) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·addAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -17,12 +17,15 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Y0
-	VADDPD  (DX)(SI*8), Y0, Y0
-	VMOVUPD Y0, (AX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y0
+	VADDPD     (DX)(SI*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -30,7 +33,7 @@ l2:
 	RET
 
 // func addAVX512(dst []float64, x []float64, y []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -42,12 +45,15 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Z0
-	VADDPD  (DX)(SI*8), Z0, Z0
-	VMOVUPD Z0, (AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Z0
+	VADDPD     (DX)(SI*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -55,7 +61,7 @@ l2:
 	RET
 
 // func subAVX2(dst []float64, x []float64, y []float64) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·subAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -67,12 +73,15 @@ TEXT ·subAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Y0
-	VSUBPD  (DX)(SI*8), Y0, Y0
-	VMOVUPD Y0, (AX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y0
+	VSUBPD     (DX)(SI*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -80,7 +89,7 @@ l2:
 	RET
 
 // func subAVX512(dst []float64, x []float64, y []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -92,12 +101,15 @@ TEXT ·subAVX512(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Z0
-	VSUBPD  (DX)(SI*8), Z0, Z0
-	VMOVUPD Z0, (AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Z0
+	VSUBPD     (DX)(SI*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -105,7 +117,7 @@ l2:
 	RET
 
 // func mulAVX2(dst []float64, x []float64, y []float64) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -117,12 +129,15 @@ TEXT ·mulAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Y0
-	VMULPD  (DX)(SI*8), Y0, Y0
-	VMOVUPD Y0, (AX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y0
+	VMULPD     (DX)(SI*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -130,7 +145,7 @@ l2:
 	RET
 
 // func mulAVX512(dst []float64, x []float64, y []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -142,12 +157,15 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Z0
-	VMULPD  (DX)(SI*8), Z0, Z0
-	VMOVUPD Z0, (AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Z0
+	VMULPD     (DX)(SI*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -155,7 +173,7 @@ l2:
 	RET
 
 // func divAVX2(dst []float64, x []float64, y []float64) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·divAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -167,12 +185,15 @@ TEXT ·divAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Y0
-	VDIVPD  (DX)(SI*8), Y0, Y0
-	VMOVUPD Y0, (AX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y0
+	VDIVPD     (DX)(SI*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -180,7 +201,7 @@ l2:
 	RET
 
 // func divAVX512(dst []float64, x []float64, y []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -192,12 +213,15 @@ TEXT ·divAVX512(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Z0
-	VDIVPD  (DX)(SI*8), Z0, Z0
-	VMOVUPD Z0, (AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Z0
+	VDIVPD     (DX)(SI*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -205,7 +229,7 @@ l2:
 	RET
 
 // func maxAVX2(dst []float64, x []float64, y []float64) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·maxAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -217,12 +241,15 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Y0
-	VMAXPD  (DX)(SI*8), Y0, Y0
-	VMOVUPD Y0, (AX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y0
+	VMAXPD     (DX)(SI*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -230,7 +257,7 @@ l2:
 	RET
 
 // func maxAVX512(dst []float64, x []float64, y []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·maxAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -242,12 +269,15 @@ TEXT ·maxAVX512(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	VMOVUPD (CX)(SI*8), Z0
-	VMAXPD  (DX)(SI*8), Z0, Z0
-	VMOVUPD Z0, (AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Z0
+	VMAXPD     (DX)(SI*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -255,7 +285,7 @@ l2:
 	RET
 
 // func addIntsAVX2(dst []int64, x []int64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addIntsAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -266,12 +296,14 @@ TEXT ·addIntsAVX2(SB), NOSPLIT, $0-56
 	JG   l2
 
 l1:
-	VMOVUPD (AX)(BX*8), Y0
-	VPADDQ  (CX)(BX*8), Y0, Y0
-	VMOVUPD Y0, (AX)(BX*8)
-	ADDQ    $0x00000004, BX
-	CMPQ    BX, DX
-	JLE     l1
+	PREFETCHT1 4096(AX)(BX*8)
+	PREFETCHT1 4096(CX)(BX*8)
+	VMOVUPD    (AX)(BX*8), Y0
+	VPADDQ     (CX)(BX*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(BX*8)
+	ADDQ       $0x00000004, BX
+	CMPQ       BX, DX
+	JLE        l1
 
 l2:
 	MOVQ BX, ret+48(FP)
@@ -279,7 +311,7 @@ l2:
 	RET
 
 // func addIntsAVX512(dst []int64, x []int64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·addIntsAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -290,12 +322,14 @@ TEXT ·addIntsAVX512(SB), NOSPLIT, $0-56
 	JG   l2
 
 l1:
-	VMOVUPD (AX)(BX*8), Z0
-	VPADDQ  (CX)(BX*8), Z0, Z0
-	VMOVUPD Z0, (AX)(BX*8)
-	ADDQ    $0x00000008, BX
-	CMPQ    BX, DX
-	JLE     l1
+	PREFETCHT1 4096(AX)(BX*8)
+	PREFETCHT1 4096(CX)(BX*8)
+	VMOVUPD    (AX)(BX*8), Z0
+	VPADDQ     (CX)(BX*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(BX*8)
+	ADDQ       $0x00000008, BX
+	CMPQ       BX, DX
+	JLE        l1
 
 l2:
 	MOVQ BX, ret+48(FP)
@@ -303,7 +337,7 @@ l2:
 	RET
 
 // func subIntsAVX2(dst []int64, x []int64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·subIntsAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -314,12 +348,14 @@ TEXT ·subIntsAVX2(SB), NOSPLIT, $0-56
 	JG   l2
 
 l1:
-	VMOVUPD (AX)(BX*8), Y0
-	VPSUBQ  (CX)(BX*8), Y0, Y0
-	VMOVUPD Y0, (AX)(BX*8)
-	ADDQ    $0x00000004, BX
-	CMPQ    BX, DX
-	JLE     l1
+	PREFETCHT1 4096(AX)(BX*8)
+	PREFETCHT1 4096(CX)(BX*8)
+	VMOVUPD    (AX)(BX*8), Y0
+	VPSUBQ     (CX)(BX*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(BX*8)
+	ADDQ       $0x00000004, BX
+	CMPQ       BX, DX
+	JLE        l1
 
 l2:
 	MOVQ BX, ret+48(FP)
@@ -327,7 +363,7 @@ l2:
 	RET
 
 // func subIntsAVX512(dst []int64, x []int64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·subIntsAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -338,12 +374,14 @@ TEXT ·subIntsAVX512(SB), NOSPLIT, $0-56
 	JG   l2
 
 l1:
-	VMOVUPD (AX)(BX*8), Z0
-	VPSUBQ  (CX)(BX*8), Z0, Z0
-	VMOVUPD Z0, (AX)(BX*8)
-	ADDQ    $0x00000008, BX
-	CMPQ    BX, DX
-	JLE     l1
+	PREFETCHT1 4096(AX)(BX*8)
+	PREFETCHT1 4096(CX)(BX*8)
+	VMOVUPD    (AX)(BX*8), Z0
+	VPSUBQ     (CX)(BX*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(BX*8)
+	ADDQ       $0x00000008, BX
+	CMPQ       BX, DX
+	JLE        l1
 
 l2:
 	MOVQ BX, ret+48(FP)
@@ -351,7 +389,7 @@ l2:
 	RET
 
 // func scaleAVX2(dst []float64, a float64, x []float64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·scaleAVX2(SB), NOSPLIT, $0-64
 	VMOVQ        a+24(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -364,11 +402,13 @@ TEXT ·scaleAVX2(SB), NOSPLIT, $0-64
 	JG           l2
 
 l1:
-	VMULPD  (CX)(BX*8), Y0, Y1
-	VMOVUPD Y1, (AX)(BX*8)
-	ADDQ    $0x00000004, BX
-	CMPQ    BX, DX
-	JLE     l1
+	PREFETCHT1 4096(AX)(BX*8)
+	PREFETCHT1 4096(CX)(BX*8)
+	VMULPD     (CX)(BX*8), Y0, Y1
+	VMOVUPD    Y1, (AX)(BX*8)
+	ADDQ       $0x00000004, BX
+	CMPQ       BX, DX
+	JLE        l1
 
 l2:
 	MOVQ BX, ret+56(FP)
@@ -376,7 +416,7 @@ l2:
 	RET
 
 // func scaleAVX512(dst []float64, a float64, x []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·scaleAVX512(SB), NOSPLIT, $0-64
 	VMOVQ        a+24(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -389,11 +429,13 @@ TEXT ·scaleAVX512(SB), NOSPLIT, $0-64
 	JG           l2
 
 l1:
-	VMULPD  (CX)(BX*8), Z0, Z1
-	VMOVUPD Z1, (AX)(BX*8)
-	ADDQ    $0x00000008, BX
-	CMPQ    BX, DX
-	JLE     l1
+	PREFETCHT1 4096(AX)(BX*8)
+	PREFETCHT1 4096(CX)(BX*8)
+	VMULPD     (CX)(BX*8), Z0, Z1
+	VMOVUPD    Z1, (AX)(BX*8)
+	ADDQ       $0x00000008, BX
+	CMPQ       BX, DX
+	JLE        l1
 
 l2:
 	MOVQ BX, ret+56(FP)
@@ -401,7 +443,7 @@ l2:
 	RET
 
 // func addScaledAVX2(dst []float64, x []float64, a float64, y []float64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-88
 	VMOVQ        a+48(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -415,12 +457,15 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-88
 	JG           l2
 
 l1:
-	VMULPD  (DX)(SI*8), Y0, Y1
-	VADDPD  (CX)(SI*8), Y1, Y1
-	VMOVUPD Y1, (AX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMULPD     (DX)(SI*8), Y0, Y1
+	VADDPD     (CX)(SI*8), Y1, Y1
+	VMOVUPD    Y1, (AX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+80(FP)
@@ -428,7 +473,7 @@ l2:
 	RET
 
 // func addScaledAVX512(dst []float64, x []float64, a float64, y []float64) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·addScaledAVX512(SB), NOSPLIT, $0-88
 	VMOVQ        a+48(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -442,12 +487,15 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-88
 	JG           l2
 
 l1:
-	VMULPD  (DX)(SI*8), Z0, Z1
-	VADDPD  (CX)(SI*8), Z1, Z1
-	VMOVUPD Z1, (AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMULPD     (DX)(SI*8), Z0, Z1
+	VADDPD     (CX)(SI*8), Z1, Z1
+	VMOVUPD    Z1, (AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+80(FP)
@@ -455,7 +503,7 @@ l2:
 	RET
 
 // func maxAbsAVX2(x []float64, largest *float64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·maxAbsAVX2(SB), NOSPLIT, $0-40
 	MOVQ    x_base+0(FP), AX
 	VMOVUPD c8a332be5af4d6ad1<>+0(SB), Y0
@@ -470,25 +518,29 @@ TEXT ·maxAbsAVX2(SB), NOSPLIT, $0-40
 	JG      l2
 
 l1:
-	VANDPD    (AX)(DX*8), Y0, Y5
-	VPCMPGTQ  Y1, Y5, Y6
-	VBLENDVPD Y6, Y5, Y1, Y1
-	VMOVAPD   Y1, Y1
-	VANDPD    32(AX)(DX*8), Y0, Y5
-	VPCMPGTQ  Y2, Y5, Y6
-	VBLENDVPD Y6, Y5, Y2, Y2
-	VMOVAPD   Y2, Y2
-	VANDPD    64(AX)(DX*8), Y0, Y5
-	VPCMPGTQ  Y3, Y5, Y6
-	VBLENDVPD Y6, Y5, Y3, Y3
-	VMOVAPD   Y3, Y3
-	VANDPD    96(AX)(DX*8), Y0, Y5
-	VPCMPGTQ  Y4, Y5, Y6
-	VBLENDVPD Y6, Y5, Y4, Y4
-	VMOVAPD   Y4, Y4
-	ADDQ      $0x00000010, DX
-	CMPQ      DX, CX
-	JLE       l1
+	PREFETCHT1 4096(AX)(DX*8)
+	VANDPD     (AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y1, Y5, Y6
+	VBLENDVPD  Y6, Y5, Y1, Y1
+	VMOVAPD    Y1, Y1
+	PREFETCHT1 4128(AX)(DX*8)
+	VANDPD     32(AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y2, Y5, Y6
+	VBLENDVPD  Y6, Y5, Y2, Y2
+	VMOVAPD    Y2, Y2
+	PREFETCHT1 4160(AX)(DX*8)
+	VANDPD     64(AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y3, Y5, Y6
+	VBLENDVPD  Y6, Y5, Y3, Y3
+	VMOVAPD    Y3, Y3
+	PREFETCHT1 4192(AX)(DX*8)
+	VANDPD     96(AX)(DX*8), Y0, Y5
+	VPCMPGTQ   Y4, Y5, Y6
+	VBLENDVPD  Y6, Y5, Y4, Y4
+	VMOVAPD    Y4, Y4
+	ADDQ       $0x00000010, DX
+	CMPQ       DX, CX
+	JLE        l1
 
 l2:
 	VPCMPGTQ  Y1, Y2, Y0
@@ -530,7 +582,7 @@ DATA cdc6eda1a20e45119<>+56(SB)/8, $0x0000000000000000
 GLOBL cdc6eda1a20e45119<>(SB), RODATA|NOPTR, $64
 
 // func maxAbsAVX512(x []float64, largest *float64) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maxAbsAVX512(SB), NOSPLIT, $0-40
 	MOVQ    x_base+0(FP), AX
 	VMOVUPD c8a332be5af4d6ad1<>+0(SB), Z0
@@ -545,21 +597,25 @@ TEXT ·maxAbsAVX512(SB), NOSPLIT, $0-40
 	JG      l2
 
 l1:
-	VANDPD  (AX)(DX*8), Z0, Z5
-	VPMAXSQ Z5, Z1, Z1
-	VMOVAPD Z1, Z1
-	VANDPD  64(AX)(DX*8), Z0, Z5
-	VPMAXSQ Z5, Z2, Z2
-	VMOVAPD Z2, Z2
-	VANDPD  128(AX)(DX*8), Z0, Z5
-	VPMAXSQ Z5, Z3, Z3
-	VMOVAPD Z3, Z3
-	VANDPD  192(AX)(DX*8), Z0, Z5
-	VPMAXSQ Z5, Z4, Z4
-	VMOVAPD Z4, Z4
-	ADDQ    $0x00000020, DX
-	CMPQ    DX, CX
-	JLE     l1
+	PREFETCHT1 4096(AX)(DX*8)
+	VANDPD     (AX)(DX*8), Z0, Z5
+	VPMAXSQ    Z5, Z1, Z1
+	VMOVAPD    Z1, Z1
+	PREFETCHT1 4160(AX)(DX*8)
+	VANDPD     64(AX)(DX*8), Z0, Z5
+	VPMAXSQ    Z5, Z2, Z2
+	VMOVAPD    Z2, Z2
+	PREFETCHT1 4224(AX)(DX*8)
+	VANDPD     128(AX)(DX*8), Z0, Z5
+	VPMAXSQ    Z5, Z3, Z3
+	VMOVAPD    Z3, Z3
+	PREFETCHT1 4288(AX)(DX*8)
+	VANDPD     192(AX)(DX*8), Z0, Z5
+	VPMAXSQ    Z5, Z4, Z4
+	VMOVAPD    Z4, Z4
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, CX
+	JLE        l1
 
 l2:
 	VPMAXSQ    Z2, Z1, Z0
@@ -578,7 +634,7 @@ l2:
 	RET
 
 // func addDigitsAVX2(digits *[3]int64, terms []float64, shift0 float64, shift1 float64, shift2 float64, keep uint64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addDigitsAVX2(SB), NOSPLIT, $0-72
 	VMOVQ        shift0+32(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -599,20 +655,21 @@ TEXT ·addDigitsAVX2(SB), NOSPLIT, $0-72
 	JG           l2
 
 l1:
-	VANDPD (AX)(DX*8), Y6, Y7
-	VADDPD Y0, Y7, Y8
-	VPADDQ Y8, Y3, Y3
-	VSUBPD Y0, Y8, Y8
-	VSUBPD Y8, Y7, Y7
-	VADDPD Y1, Y7, Y8
-	VPADDQ Y8, Y4, Y4
-	VSUBPD Y1, Y8, Y8
-	VSUBPD Y8, Y7, Y7
-	VADDPD Y2, Y7, Y7
-	VPADDQ Y7, Y5, Y5
-	ADDQ   $0x00000004, DX
-	CMPQ   DX, CX
-	JLE    l1
+	PREFETCHT1 4096(AX)(DX*8)
+	VANDPD     (AX)(DX*8), Y6, Y7
+	VADDPD     Y0, Y7, Y8
+	VPADDQ     Y8, Y3, Y3
+	VSUBPD     Y0, Y8, Y8
+	VSUBPD     Y8, Y7, Y7
+	VADDPD     Y1, Y7, Y8
+	VPADDQ     Y8, Y4, Y4
+	VSUBPD     Y1, Y8, Y8
+	VSUBPD     Y8, Y7, Y7
+	VADDPD     Y2, Y7, Y7
+	VPADDQ     Y7, Y5, Y5
+	ADDQ       $0x00000004, DX
+	CMPQ       DX, CX
+	JLE        l1
 
 l2:
 	MOVQ      digits+0(FP), AX
@@ -639,7 +696,7 @@ l2:
 	RET
 
 // func addDigitsAVX512(digits *[3]int64, terms []float64, shift0 float64, shift1 float64, shift2 float64, keep uint64) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·addDigitsAVX512(SB), NOSPLIT, $0-72
 	VMOVQ        shift0+32(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -660,20 +717,21 @@ TEXT ·addDigitsAVX512(SB), NOSPLIT, $0-72
 	JG           l2
 
 l1:
-	VANDPD (AX)(DX*8), Z6, Z7
-	VADDPD Z0, Z7, Z8
-	VPADDQ Z8, Z3, Z3
-	VSUBPD Z0, Z8, Z8
-	VSUBPD Z8, Z7, Z7
-	VADDPD Z1, Z7, Z8
-	VPADDQ Z8, Z4, Z4
-	VSUBPD Z1, Z8, Z8
-	VSUBPD Z8, Z7, Z7
-	VADDPD Z2, Z7, Z7
-	VPADDQ Z7, Z5, Z5
-	ADDQ   $0x00000008, DX
-	CMPQ   DX, CX
-	JLE    l1
+	PREFETCHT1 4096(AX)(DX*8)
+	VANDPD     (AX)(DX*8), Z6, Z7
+	VADDPD     Z0, Z7, Z8
+	VPADDQ     Z8, Z3, Z3
+	VSUBPD     Z0, Z8, Z8
+	VSUBPD     Z8, Z7, Z7
+	VADDPD     Z1, Z7, Z8
+	VPADDQ     Z8, Z4, Z4
+	VSUBPD     Z1, Z8, Z8
+	VSUBPD     Z8, Z7, Z7
+	VADDPD     Z2, Z7, Z7
+	VPADDQ     Z7, Z5, Z5
+	ADDQ       $0x00000008, DX
+	CMPQ       DX, CX
+	JLE        l1
 
 l2:
 	MOVQ       digits+0(FP), AX

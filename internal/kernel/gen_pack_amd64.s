@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func packNarrowAVX2(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·packNarrowAVX2(SB), NOSPLIT, $0-112
 	VMOVQ        dither+88(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -26,26 +26,29 @@ TEXT ·packNarrowAVX2(SB), NOSPLIT, $0-112
 	JG           l2
 
 l1:
-	VPSRLQ  $0x0c, Y0, Y4
-	VORPD   c4e1086f5e7187534<>+0(SB), Y4, Y4
-	VSUBPD  ceb8191c927656620<>+0(SB), Y4, Y4
-	VPADDQ  c8e6cbcc267c9eee<>+0(SB), Y0, Y0
-	VMULPD  (AX)(SI*8), Y1, Y5
-	VADDPD  Y4, Y5, Y5
-	VADDPD  c941a80ffdde19406<>+0(SB), Y5, Y5
-	VPSUBQ  c941a80ffdde19406<>+0(SB), Y5, Y5
-	VMULPD  (CX)(SI*8), Y2, Y6
-	VADDPD  Y4, Y6, Y4
-	VADDPD  c941a80ffdde19406<>+0(SB), Y4, Y4
-	VPSUBQ  c941a80ffdde19406<>+0(SB), Y4, Y4
-	VPSLLVQ Y3, Y5, Y5
-	VPSLLQ  $0x0c, Y4, Y4
-	VPADDQ  Y4, Y5, Y4
-	VPADDQ  cdc72d61a20e83324<>+0(SB), Y4, Y4
-	VMOVUPD Y4, (DX)(SI*8)
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VPSRLQ     $0x0c, Y0, Y4
+	VORPD      c4e1086f5e7187534<>+0(SB), Y4, Y4
+	VSUBPD     ceb8191c927656620<>+0(SB), Y4, Y4
+	VPADDQ     c8e6cbcc267c9eee<>+0(SB), Y0, Y0
+	VMULPD     (AX)(SI*8), Y1, Y5
+	VADDPD     Y4, Y5, Y5
+	VADDPD     c941a80ffdde19406<>+0(SB), Y5, Y5
+	VPSUBQ     c941a80ffdde19406<>+0(SB), Y5, Y5
+	VMULPD     (CX)(SI*8), Y2, Y6
+	VADDPD     Y4, Y6, Y4
+	VADDPD     c941a80ffdde19406<>+0(SB), Y4, Y4
+	VPSUBQ     c941a80ffdde19406<>+0(SB), Y4, Y4
+	VPSLLVQ    Y3, Y5, Y5
+	VPSLLQ     $0x0c, Y4, Y4
+	VPADDQ     Y4, Y5, Y4
+	VPADDQ     cdc72d61a20e83324<>+0(SB), Y4, Y4
+	VMOVUPD    Y4, (DX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+104(FP)
@@ -113,7 +116,7 @@ DATA cdc72d61a20e83324<>+56(SB)/8, $0x0000000000000001
 GLOBL cdc72d61a20e83324<>(SB), RODATA|NOPTR, $64
 
 // func packNarrowAVX512(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·packNarrowAVX512(SB), NOSPLIT, $0-112
 	VMOVQ        dither+88(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -134,26 +137,29 @@ TEXT ·packNarrowAVX512(SB), NOSPLIT, $0-112
 	JG           l2
 
 l1:
-	VPSRLQ  $0x0c, Z0, Z4
-	VORPD   c4e1086f5e7187534<>+0(SB), Z4, Z4
-	VSUBPD  ceb8191c927656620<>+0(SB), Z4, Z4
-	VPADDQ  cdbb145e02160e7b4<>+0(SB), Z0, Z0
-	VMULPD  (AX)(SI*8), Z1, Z5
-	VADDPD  Z4, Z5, Z5
-	VADDPD  c941a80ffdde19406<>+0(SB), Z5, Z5
-	VPSUBQ  c941a80ffdde19406<>+0(SB), Z5, Z5
-	VMULPD  (CX)(SI*8), Z2, Z6
-	VADDPD  Z4, Z6, Z4
-	VADDPD  c941a80ffdde19406<>+0(SB), Z4, Z4
-	VPSUBQ  c941a80ffdde19406<>+0(SB), Z4, Z4
-	VPSLLVQ Z3, Z5, Z5
-	VPSLLQ  $0x0c, Z4, Z4
-	VPADDQ  Z4, Z5, Z4
-	VPADDQ  cdc72d61a20e83324<>+0(SB), Z4, Z4
-	VMOVUPD Z4, (DX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VPSRLQ     $0x0c, Z0, Z4
+	VORPD      c4e1086f5e7187534<>+0(SB), Z4, Z4
+	VSUBPD     ceb8191c927656620<>+0(SB), Z4, Z4
+	VPADDQ     cdbb145e02160e7b4<>+0(SB), Z0, Z0
+	VMULPD     (AX)(SI*8), Z1, Z5
+	VADDPD     Z4, Z5, Z5
+	VADDPD     c941a80ffdde19406<>+0(SB), Z5, Z5
+	VPSUBQ     c941a80ffdde19406<>+0(SB), Z5, Z5
+	VMULPD     (CX)(SI*8), Z2, Z6
+	VADDPD     Z4, Z6, Z4
+	VADDPD     c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSUBQ     c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSLLVQ    Z3, Z5, Z5
+	VPSLLQ     $0x0c, Z4, Z4
+	VPADDQ     Z4, Z5, Z4
+	VPADDQ     cdc72d61a20e83324<>+0(SB), Z4, Z4
+	VMOVUPD    Z4, (DX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+104(FP)
@@ -171,7 +177,7 @@ DATA cdbb145e02160e7b4<>+56(SB)/8, $0xbf0a8b1457695358
 GLOBL cdbb145e02160e7b4<>(SB), RODATA|NOPTR, $64
 
 // func packWideAVX2(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64, count uint64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·packWideAVX2(SB), NOSPLIT, $0-120
 	VMOVQ        dither+88(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -194,6 +200,8 @@ TEXT ·packWideAVX2(SB), NOSPLIT, $0-120
 	JG           l2
 
 l1:
+	PREFETCHT1  4096(CX)(SI*8)
+	PREFETCHT1  4096(DX)(SI*8)
 	VPSRLQ      $0x0c, Y0, Y5
 	VORPD       c4e1086f5e7187534<>+0(SB), Y5, Y5
 	VSUBPD      ceb8191c927656620<>+0(SB), Y5, Y5
@@ -225,7 +233,7 @@ l2:
 	RET
 
 // func packWideAVX512(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64, count uint64) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·packWideAVX512(SB), NOSPLIT, $0-120
 	VMOVQ        dither+88(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -248,30 +256,32 @@ TEXT ·packWideAVX512(SB), NOSPLIT, $0-120
 	JG           l2
 
 l1:
-	VPSRLQ   $0x0c, Z0, Z5
-	VORPD    c4e1086f5e7187534<>+0(SB), Z5, Z5
-	VSUBPD   ceb8191c927656620<>+0(SB), Z5, Z5
-	VPADDQ   cdbb145e02160e7b4<>+0(SB), Z0, Z0
-	VMULPD   (CX)(SI*8), Z1, Z6
-	VADDPD   Z5, Z6, Z6
-	VADDPD   c941a80ffdde19406<>+0(SB), Z6, Z6
-	VPSUBQ   c941a80ffdde19406<>+0(SB), Z6, Z6
-	VMULPD   (DX)(SI*8), Z2, Z7
-	VADDPD   Z5, Z7, Z5
-	VADDPD   c941a80ffdde19406<>+0(SB), Z5, Z5
-	VPSUBQ   c941a80ffdde19406<>+0(SB), Z5, Z5
-	VPSLLVQ  Z3, Z5, Z5
-	VPADDQ   Z4, Z5, Z5
-	VMOVUPD  c320b9a24167ccc89<>+0(SB), Z7
-	VPERMI2Q Z5, Z6, Z7
-	VMOVUPD  c928a02c39d7aef11<>+0(SB), Z8
-	VPERMI2Q Z5, Z6, Z8
-	VMOVUPD  Z7, (AX)
-	VMOVUPD  Z8, 64(AX)
-	ADDQ     $0x00000080, AX
-	ADDQ     $0x00000008, SI
-	CMPQ     SI, BX
-	JLE      l1
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VPSRLQ     $0x0c, Z0, Z5
+	VORPD      c4e1086f5e7187534<>+0(SB), Z5, Z5
+	VSUBPD     ceb8191c927656620<>+0(SB), Z5, Z5
+	VPADDQ     cdbb145e02160e7b4<>+0(SB), Z0, Z0
+	VMULPD     (CX)(SI*8), Z1, Z6
+	VADDPD     Z5, Z6, Z6
+	VADDPD     c941a80ffdde19406<>+0(SB), Z6, Z6
+	VPSUBQ     c941a80ffdde19406<>+0(SB), Z6, Z6
+	VMULPD     (DX)(SI*8), Z2, Z7
+	VADDPD     Z5, Z7, Z5
+	VADDPD     c941a80ffdde19406<>+0(SB), Z5, Z5
+	VPSUBQ     c941a80ffdde19406<>+0(SB), Z5, Z5
+	VPSLLVQ    Z3, Z5, Z5
+	VPADDQ     Z4, Z5, Z5
+	VMOVUPD    c320b9a24167ccc89<>+0(SB), Z7
+	VPERMI2Q   Z5, Z6, Z7
+	VMOVUPD    c928a02c39d7aef11<>+0(SB), Z8
+	VPERMI2Q   Z5, Z6, Z8
+	VMOVUPD    Z7, (AX)
+	VMOVUPD    Z8, 64(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+112(FP)

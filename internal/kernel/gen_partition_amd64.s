@@ -302,98 +302,76 @@ TEXT ·splitListAVX2(SB), NOSPLIT, $0-96
 	MOVQ member+72(FP), BX
 	MOVQ $0x00000000, SI
 	MOVQ $0x00000000, DI
-	MOVQ rows_len+8(FP), R8
+	MOVQ $0x00000030, R8
 	MOVQ $0x00000000, R9
-	LEAQ -8(R8), R8
+	LEAQ -1(R8), R8
 	CMPQ R9, R8
 	JG   l2
 
 l1:
-	MOVL       192(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
 	MOVL       (AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       196(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       4(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       200(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       8(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       204(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       12(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       208(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       16(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       212(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       20(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       216(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       24(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       220(AX)(R9*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	MOVL       28(AX)(R9*4), R10
-	MOVBLZX    (DX)(R10*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	ADDQ       $0x00000008, R9
+	PREFETCHT0 (DX)(R10*1)
+	ADDQ       $0x00000001, R9
 	CMPQ       R9, R8
 	JLE        l1
 
 l2:
+	MOVQ rows_len+8(FP), R8
+	MOVQ $0x00000000, R9
+	LEAQ -4(R8), R8
+	CMPQ R9, R8
+	JG   l4
+
+l3:
+	MOVL       192(AX)(R9*4), R10
+	PREFETCHT0 (DX)(R10*1)
+	MOVL       (AX)(R9*4), R10
+	MOVL       (AX)(R9*4), R11
+	MOVBLZX    (DX)(R11*1), R11
+	MOVBLZX    (BX)(R11*1), R11
+	MOVL       R10, (AX)(SI*4)
+	MOVL       R10, (CX)(DI*4)
+	ADDQ       R11, DI
+	XORL       $0x01, R11
+	ADDQ       R11, SI
+	MOVL       196(AX)(R9*4), R10
+	PREFETCHT0 (DX)(R10*1)
+	MOVL       4(AX)(R9*4), R10
+	MOVL       4(AX)(R9*4), R11
+	MOVBLZX    (DX)(R11*1), R11
+	MOVBLZX    (BX)(R11*1), R11
+	MOVL       R10, (AX)(SI*4)
+	MOVL       R10, (CX)(DI*4)
+	ADDQ       R11, DI
+	XORL       $0x01, R11
+	ADDQ       R11, SI
+	MOVL       200(AX)(R9*4), R10
+	PREFETCHT0 (DX)(R10*1)
+	MOVL       8(AX)(R9*4), R10
+	MOVL       8(AX)(R9*4), R11
+	MOVBLZX    (DX)(R11*1), R11
+	MOVBLZX    (BX)(R11*1), R11
+	MOVL       R10, (AX)(SI*4)
+	MOVL       R10, (CX)(DI*4)
+	ADDQ       R11, DI
+	XORL       $0x01, R11
+	ADDQ       R11, SI
+	MOVL       204(AX)(R9*4), R10
+	PREFETCHT0 (DX)(R10*1)
+	MOVL       12(AX)(R9*4), R10
+	MOVL       12(AX)(R9*4), R11
+	MOVBLZX    (DX)(R11*1), R11
+	MOVBLZX    (BX)(R11*1), R11
+	MOVL       R10, (AX)(SI*4)
+	MOVL       R10, (CX)(DI*4)
+	ADDQ       R11, DI
+	XORL       $0x01, R11
+	ADDQ       R11, SI
+	ADDQ       $0x00000004, R9
+	CMPQ       R9, R8
+	JLE        l3
+
+l4:
 	MOVQ moved+80(FP), AX
 	MOVQ DI, (AX)
 	MOVQ R9, ret+88(FP)

@@ -68,10 +68,10 @@ func (p *Packing) FlushNarrow(histogram, cells []int64, add bool) {
 	if flushNarrowVector(gradients, masses, cells, keep, p.GradientShift, p.CountBits) > 0 {
 		return
 	}
-	var running int64
+	var gradient, mass int64
 	for i, cell := range cells {
-		running += cell
-		gradient, mass := p.Widen(running)
+		g, m := p.Widen(cell)
+		gradient, mass = gradient+g, mass+m
 		gradients[i], masses[i] = gradients[i]&keep+gradient, masses[i]&keep+mass
 	}
 	clear(cells)

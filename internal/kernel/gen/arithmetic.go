@@ -11,6 +11,7 @@ func init() { families["arithmetic"] = arithmetic }
 const signBit = 1 << 63
 
 func arithmetic(f *family) {
+	f.streams = true
 	type operation struct {
 		name  string
 		apply func(*emitter, vector, op) vector
@@ -54,7 +55,9 @@ func maxAbs(e *emitter) {
 	largest := []vector{e.zero(), e.zero(), e.zero(), e.zero()}
 	done := e.loop(e.length("x"), len(largest)*e.lanes, func(i reg.Register) {
 		for k, l := range largest {
-			e.VMOVAPD(larger(l, e.and(keep, mem{Base: x, Index: i, Scale: 8, Disp: 8 * k * e.lanes})), l)
+			at := mem{Base: x, Index: i, Scale: 8, Disp: 8 * k * e.lanes}
+			e.prefetchBlock(at)
+			e.VMOVAPD(larger(l, e.and(keep, at)), l)
 		}
 	})
 	all := e.across(larger, larger(larger(largest[0], largest[1]), larger(largest[2], largest[3])))

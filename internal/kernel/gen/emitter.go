@@ -190,8 +190,20 @@ func (e *emitter) each(slices []string, body func(at []mem)) reg.Register {
 		for k, base := range bases {
 			at[k] = mem{Base: base, Index: i, Scale: 8}
 		}
+		e.prefetchBlock(at...)
 		body(at)
 	})
+}
+
+// prefetchBlock asks for the same place in the next block of rows. A sweep runs
+// several kernels on each block, and memory would otherwise idle during most.
+func (e *emitter) prefetchBlock(at ...mem) {
+	const blockBytes = 512 * 8
+	if e.family.streams {
+		for _, place := range at {
+			e.PREFETCHT1(place.Offset(blockBytes))
+		}
+	}
 }
 
 // finish returns how much of the work was done.

@@ -42,7 +42,9 @@ func addRows(e *emitter, wide bool) {
 		word, rowBins := locate(at)
 		e.PREFETCHT0(word)
 		e.PREFETCHT0(mem{Base: rowBins})
-		e.PREFETCHT0(mem{Base: rowBins, Disp: width - 1})
+		if width > 1 {
+			e.PREFETCHT0(mem{Base: rowBins, Disp: width - 1})
+		}
 	}
 	lead := e.GP64()
 	e.MOVQ(operand.U32(rowsAhead), lead)
@@ -69,9 +71,20 @@ func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, widt
 	} else {
 		e.MOVQ(word, narrow)
 	}
+	four := e.GP64()
 	for j := range width {
 		bin := e.GP64()
-		e.MOVBLZX(mem{Base: rowBins, Disp: j}, bin.As32())
+		// Loading four bins at once leaves the load ports to the cells.
+		switch {
+		case j >= width&^3:
+			e.MOVBLZX(mem{Base: rowBins, Disp: j}, bin.As32())
+		case j%4 == 0:
+			e.MOVL(mem{Base: rowBins, Disp: j}, four.As32())
+			e.MOVBLZX(four.As8(), bin.As32())
+		default:
+			e.RORXL(operand.U8(8*(j%4)), four.As32(), bin.As32())
+			e.MOVBLZX(bin.As8(), bin.As32())
+		}
 		if !wide {
 			e.ADDQ(narrow, mem{Base: cells, Index: bin, Scale: 8, Disp: 8 * j * columnCells})
 			continue
@@ -107,13 +120,20 @@ func (e *emitter) runningSum(x, carry, zero vector) vector {
 	return x
 }
 
+// accumulate stores the running sums of each vector, on top of what is kept.
+func (e *emitter) accumulate(at []mem, values, carries []vector, keep, zero vector) {
+	for k, x := range values {
+		e.VMOVUPD(e.addInt(e.runningSum(x, carries[k], zero), e.and(keep, at[k])), at[k])
+	}
+}
+
 func flushNarrow(e *emitter) {
 	keep, shift, countBits := e.broadcast("keep"), e.broadcast("gradientShift"), e.broadcast("countBits")
-	zero, carry := e.zero(), e.zero()
+	zero, carries := e.zero(), []vector{e.zero(), e.zero()}
 	belowGradient := e.subInt(e.apply(e.VPSLLVQ, e.load(e.table(1)), shift), e.table(1))
 	bias := e.apply(e.VPSRLVQ, e.load(e.table(signBit)), shift)
 	e.finish(e.each([]string{"gradients", "masses", "cells"}, func(at []mem) {
-		word := e.runningSum(e.load(at[2]), carry, zero)
+		word := e.load(at[2])
 		e.VMOVUPD(zero, at[2])
 		var gradient vector
 		if e.avx512() {
@@ -123,8 +143,7 @@ func flushNarrow(e *emitter) {
 		}
 		curvature := e.shiftRight(e.and(word, belowGradient), narrowCountBits)
 		mass := e.addInt(e.apply(e.VPSLLVQ, curvature, countBits), e.and(word, e.table(1<<narrowCountBits-1)))
-		e.VMOVUPD(e.addInt(gradient, e.and(keep, at[0])), at[0])
-		e.VMOVUPD(e.addInt(mass, e.and(keep, at[1])), at[1])
+		e.accumulate(at, []vector{gradient, mass}, carries, keep, zero)
 	}))
 }
 
@@ -137,8 +156,6 @@ func flushWide(e *emitter) {
 		e.VMOVUPD(zero, first)
 		e.VMOVUPD(zero, second)
 		e.ADDQ(operand.U32(16*e.lanes), cells)
-		for k, x := range []vector{gradients, masses} {
-			e.VMOVUPD(e.addInt(e.runningSum(x, carries[k], zero), e.and(keep, at[k])), at[k])
-		}
+		e.accumulate(at, []vector{gradients, masses}, carries, keep, zero)
 	}))
 }

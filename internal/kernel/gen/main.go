@@ -35,6 +35,8 @@ type family struct {
 	context      *build.Context
 	constants    map[string]bool
 	amd64, other bytes.Buffer
+	// streams says that the kernels are given one block of rows after another.
+	streams bool
 }
 
 func main() {

@@ -11,6 +11,7 @@ func init() { families["pack"] = pack }
 const narrowCountBits = 12
 
 func pack(f *family) {
+	f.streams = true
 	const shared = "dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift"
 	f.kernel("packNarrow", shared+" uint64", func(e *emitter) {
 		round, shift := e.rounder(), e.broadcast("shift")

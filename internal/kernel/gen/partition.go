@@ -117,16 +117,23 @@ func listBits(e *emitter) {
 
 // splitList writes each row to both sides and advances one, so it never branches.
 func splitList(e *emitter) {
-	const batch = 8
+	const batch, ahead = 4, 48
 	rows, spare, bins, member := e.base("rows"), e.base("spare"), e.base("bins"), e.scalar("member")
 	kept, moved := e.zeroScalar(), e.zeroScalar()
+	binOf := func(at mem) mem {
+		offset := e.GP64()
+		e.MOVL(at, offset.As32())
+		return mem{Base: bins, Index: offset, Scale: 1}
+	}
+	lead := e.GP64()
+	e.MOVQ(operand.U32(ahead), lead)
+	e.loop(lead, 1, func(i reg.Register) { e.PREFETCHT0(binOf(mem{Base: rows, Index: i, Scale: 4})) })
 	done := e.loop(e.length("rows"), batch, func(i reg.Register) {
 		for k := range batch {
 			at, row, side := mem{Base: rows, Index: i, Scale: 4, Disp: 4 * k}, e.GP64(), e.GP64()
-			e.MOVL(at.Offset(4*48), side.As32())
-			e.PREFETCHT0(mem{Base: bins, Index: side, Scale: 1})
+			e.PREFETCHT0(binOf(at.Offset(4 * ahead)))
 			e.MOVL(at, row.As32())
-			e.MOVBLZX(mem{Base: bins, Index: row, Scale: 1}, side.As32())
+			e.MOVBLZX(binOf(at), side.As32())
 			e.MOVBLZX(mem{Base: member, Index: side, Scale: 1}, side.As32())
 			e.MOVL(row.As32(), mem{Base: rows, Index: kept, Scale: 4})
 			e.MOVL(row.As32(), mem{Base: spare, Index: moved, Scale: 4})
