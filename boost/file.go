@@ -9,11 +9,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/internal/atomicfile"
+	"github.com/coppice-ml/coppice/internal/jsonscan"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
 )
 
 // The model file's identity. A change to what it holds needs a new version.
@@ -41,13 +44,13 @@ type savedHead struct {
 }
 
 type savedRound struct {
-	Multiplier float64         `json:"multiplier"`
-	Functions  []savedFunction `json:"functions"`
+	multiplier float64
+	functions  []savedFunction
 }
 
 type savedFunction struct {
-	Kind  string          `json:"kind"`
-	Value json.RawMessage `json:"value"`
+	kind  string
+	value json.RawMessage
 }
 
 // Save writes the model by rename, so that a failure leaves an earlier file whole.
@@ -90,10 +93,17 @@ func encodeRound(round Round) ([]byte, error) {
 	line := fmt.Appendf(nil, `{"multiplier":%s,"functions":[`, multiplier)
 	for _, function := range round.Functions {
 		kind, kindErr := json.Marshal(function.Kind())
-		value, valueErr := json.Marshal(function)
+		value, valueErr := marshalFunction(function)
 		line, err = fmt.Appendf(line, `{"kind":%s,"value":%s},`, kind, value), cmp.Or(err, kindErr, valueErr)
 	}
 	return append(line[:len(line)-1], "]}"...), err
+}
+
+func marshalFunction(function learner.Function) ([]byte, error) {
+	if trees, ok := function.(tree.Trees); ok {
+		return trees.MarshalJSON()
+	}
+	return json.Marshal(function)
 }
 
 // eachRound works on all cores, and returns the first round's error.
@@ -133,14 +143,10 @@ func Read(r io.Reader) (*Model, error) {
 
 // Decode reads a model from the contents of its file.
 func Decode(text []byte) (*Model, error) {
-	var saved struct {
-		savedHead
-		Rounds []savedRound `json:"rounds"`
-	}
 	if !bytes.Contains(text, []byte(fileFormat)) {
 		return nil, ErrNotModel
 	}
-	err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &saved)
+	saved, rounds, err := scanFile(bytes.TrimPrefix(text, []byte("\ufeff")))
 	switch {
 	case saved.Format == fileFormat && saved.Version > fileVersion:
 		return nil, fmt.Errorf("the model has format version %d, and this Coppice reads up to %d; upgrade it", saved.Version, fileVersion)
@@ -150,11 +156,11 @@ func Decode(text []byte) (*Model, error) {
 		return nil, ErrNotModel
 	case saved.Version < 1:
 		return nil, damaged(errors.New("it has no format version"))
-	case saved.Rounds == nil || len(saved.Rounds) != saved.RoundCount:
-		return nil, damaged(fmt.Errorf("it has %d of its %d rounds", len(saved.Rounds), saved.RoundCount))
+	case rounds == nil || len(rounds) != saved.RoundCount:
+		return nil, damaged(fmt.Errorf("it has %d of its %d rounds", len(rounds), saved.RoundCount))
 	}
 	parts := Parts{
-		Schema: saved.Schema, Constant: saved.Constant, Rounds: make([]Round, len(saved.Rounds)),
+		Schema: saved.Schema, Constant: saved.Constant, Rounds: make([]Round, len(rounds)),
 		History: saved.History, Fingerprint: saved.Fingerprint, Recipe: saved.Recipe, Errors: saved.Errors,
 	}
 	if parts.Loss, err = loss.Decode(saved.Loss, saved.LossSettings); err != nil {
@@ -165,7 +171,7 @@ func Decode(text []byte) (*Model, error) {
 		return nil, damaged(err)
 	}
 	if err := eachRound(len(parts.Rounds), func(i int) (err error) {
-		parts.Rounds[i], err = saved.Rounds[i].decode(shape)
+		parts.Rounds[i], err = rounds[i].decode(shape)
 		return err
 	}); err != nil {
 		return nil, damaged(err)
@@ -177,12 +183,52 @@ func Decode(text []byte) (*Model, error) {
 	return model, nil
 }
 
+// scanFile finds each function's text without parsing it, so that all cores can.
+func scanFile(text []byte) (head savedHead, rounds []savedRound, err error) {
+	s, withoutRounds := jsonscan.New(text), text
+	for key := range s.Keys() {
+		if key == "rounds" {
+			start := s.Offset()
+			rounds = jsonscan.List(s, scanRound)
+			withoutRounds = slices.Concat(text[:start], []byte("null"), text[s.Offset():])
+		}
+	}
+	if err = s.Finish(); err == nil {
+		err = json.Unmarshal(withoutRounds, &head)
+	}
+	return head, rounds, err
+}
+
+func scanRound(s *jsonscan.Scanner) (round savedRound) {
+	for key := range s.Keys() {
+		switch key {
+		case "multiplier":
+			round.multiplier = jsonscan.Decode[float64](s)
+		case "functions":
+			round.functions = jsonscan.List(s, scanFunction)
+		}
+	}
+	return round
+}
+
+func scanFunction(s *jsonscan.Scanner) (function savedFunction) {
+	for key := range s.Keys() {
+		switch key {
+		case "kind":
+			function.kind = s.Text()
+		case "value":
+			function.value = s.Raw()
+		}
+	}
+	return function
+}
+
 func damaged(cause error) error { return fmt.Errorf("the model is damaged or cut short: %w", cause) }
 
 func (saved savedRound) decode(shape learner.Shape) (Round, error) {
-	round := Round{Multiplier: saved.Multiplier}
-	for _, f := range saved.Functions {
-		function, err := learner.Decode(f.Kind, f.Value, shape)
+	round := Round{Multiplier: saved.multiplier}
+	for _, f := range saved.functions {
+		function, err := learner.Decode(f.kind, f.value, shape)
 		if err != nil {
 			return Round{}, err
 		}

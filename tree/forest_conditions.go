@@ -81,6 +81,44 @@ func (t *levelTable) mark(masks *[setsPerTable]kernel.Mask, codes []int32) {
 	kernel.Transpose(masks)
 }
 
+// input is a numeric feature as some splits see it: twice its position, plus one
+// if zeroes count as missing.
+type input int32
+
+func inputOf(s *Split) input {
+	if s.ZeroMissing {
+		return input(2*s.Feature + 1)
+	}
+	return input(2 * s.Feature)
+}
+
+func (in input) feature() int { return int(in >> 1) }
+
+func (in input) hidesZeroes() bool { return in&1 == 1 }
+
+func (in input) see(value float64) float64 {
+	if in.hidesZeroes() && math.Abs(value) <= NearZero {
+		return math.NaN()
+	}
+	return value
+}
+
+// read returns a whole block of values, of which those from hi on mean nothing.
+func (in input) read(columns []data.Column, lo, hi int, buffer *[kernel.MaskRows]float64) *[kernel.MaskRows]float64 {
+	values := columns[in.feature()].Floats(lo, hi, buffer[:])
+	switch {
+	case in.hidesZeroes():
+		for i, value := range values {
+			buffer[i] = in.see(value)
+		}
+	case len(values) < len(buffer):
+		copy(buffer[:], values)
+	default:
+		return (*[kernel.MaskRows]float64)(values)
+	}
+	return buffer
+}
+
 // limit is a distinct split of a numeric feature.
 type limit struct {
 	threshold   float64
@@ -121,8 +159,8 @@ const (
 
 // limitRun is splits of one numeric feature whose masks are made together.
 type limitRun struct {
-	feature int
-	limits  []limit
+	input  input
+	limits []limit
 	// The rest is set if the values are binned. Splits that send missing values
 	// left come first, and ranks ascend within each side.
 	edges       *kernel.Edges
@@ -131,11 +169,11 @@ type limitRun struct {
 }
 
 // runs divides a feature's splits into runs.
-func (l *limits) runs(feature int) []limitRun {
+func (l *limits) runs(in input) []limitRun {
 	slices.SortFunc(l.list, func(a, b limit) int { return cmp.Compare(a.threshold, b.threshold) })
 	var runs []limitRun
 	for chunk := range slices.Chunk(l.list, mostBinned) {
-		run := limitRun{feature: feature, limits: chunk}
+		run := limitRun{input: in, limits: chunk}
 		if len(chunk) > mostDirect {
 			run.bin()
 		}

@@ -45,12 +45,16 @@ const isLevelSet = 1 << 31
 
 func newMasker(byOutput [][]*Tree, features data.Features) *masker {
 	m := &masker{byOutput: make([][]maskedTree, len(byOutput))}
-	sets, numeric, numericCount := newLevelSets(), make([]limits, len(features)), uint32(0)
+	sets, numeric, numericCount := newLevelSets(), make([]*limits, 2*len(features)), uint32(0)
 	number := func(s *Split) uint32 {
 		if s.Levels != nil {
 			return isLevelSet | uint32(sets.number(s))
 		}
-		number := numeric[s.Feature].number(s, numericCount)
+		known := &numeric[inputOf(s)]
+		if *known == nil {
+			*known = new(limits)
+		}
+		number := (*known).number(s, numericCount)
 		numericCount = max(numericCount, number+1)
 		return number
 	}
@@ -63,8 +67,10 @@ func newMasker(byOutput [][]*Tree, features data.Features) *masker {
 		}
 	}
 	m.tables = sets.tables
-	for feature := range numeric {
-		m.runs = append(m.runs, numeric[feature].runs(feature)...)
+	for in, known := range numeric {
+		if known != nil {
+			m.runs = append(m.runs, known.runs(input(in))...)
+		}
 	}
 	conditions := m.placeConditions(numericCount)
 	m.blocks.New = func() any {
@@ -165,16 +171,13 @@ func (m *masker) mark(b *block, columns []data.Column, lo, hi int) {
 		table.mark((*[setsPerTable]kernel.Mask)(masks), columns[table.feature].Codes[lo:hi])
 		masks = masks[setsPerTable:]
 	}
-	var values []float64
+	var values *[kernel.MaskRows]float64
 	for i := range m.runs {
 		run := &m.runs[i]
-		if i == 0 || run.feature != m.runs[i-1].feature {
-			if values = columns[run.feature].Floats(lo, hi, b.values[:]); len(values) < kernel.MaskRows {
-				copy(b.values[:], values)
-				values = b.values[:]
-			}
+		if i == 0 || run.input != m.runs[i-1].input {
+			values = run.input.read(columns, lo, hi, &b.values)
 		}
-		run.mark(masks, (*[kernel.MaskRows]float64)(values), &b.bytes)
+		run.mark(masks, values, &b.bytes)
 		masks = masks[len(run.limits):]
 	}
 }

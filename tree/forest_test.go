@@ -45,7 +45,7 @@ func (c forestCase) tree(random *rand.Rand, leaves int) tree.Tree {
 		s, leaf := &t.Splits[i], random.IntN(len(links))
 		*s = tree.Split{Feature: random.Int32N(int32(c.numeric + len(c.levels))), MissingLeft: c.missing && random.IntN(2) == 0}
 		if text := int(s.Feature) - c.numeric; text < 0 {
-			s.Threshold = c.threshold(random)
+			s.Threshold, s.ZeroMissing = c.threshold(random), c.missing && random.IntN(9) == 0
 		} else {
 			s.Levels = make([]byte, (c.levels[text]+7)/8)
 			for b := range s.Levels {

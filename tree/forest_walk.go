@@ -15,7 +15,7 @@ import (
 // Key 0 is 0. Each numeric feature in use has two keys, one in which a missing
 // value is lowest and one in which it is highest, and each level table has one.
 type walker struct {
-	numeric  []int32
+	numeric  []input
 	tables   []levelTable
 	nodes    []kernel.Node
 	byOutput [][]kernel.Grove
@@ -27,13 +27,13 @@ const stackKeys = 256
 
 func newWalker(byOutput [][]*Tree, features data.Features) *walker {
 	w := &walker{byOutput: make([][]kernel.Grove, len(byOutput))}
-	firstKey, nodeCount := make([]uint32, len(features)), 1
+	firstKey, nodeCount := make([]uint32, 2*len(features)), 1
 	for _, t := range slices.Concat(byOutput...) {
 		nodeCount += 2*len(t.Splits) + 1
 		for i := range t.Splits {
-			if s := &t.Splits[i]; s.Levels == nil && firstKey[s.Feature] == 0 {
-				firstKey[s.Feature] = uint32(1 + 2*len(w.numeric))
-				w.numeric = append(w.numeric, s.Feature)
+			if s := &t.Splits[i]; s.Levels == nil && firstKey[inputOf(s)] == 0 {
+				firstKey[inputOf(s)] = uint32(1 + 2*len(w.numeric))
+				w.numeric = append(w.numeric, inputOf(s))
 			}
 		}
 	}
@@ -45,9 +45,9 @@ func newWalker(byOutput [][]*Tree, features data.Features) *walker {
 			key, toTop := 1+2*len(w.numeric)+number/setsPerTable, 63-number%setsPerTable
 			return kernel.Node{Bound: math.MaxInt64, Test: uint32(key<<8 | toTop)}
 		case s.MissingLeft:
-			return kernel.Node{Bound: orderedBits(s.Threshold), Test: firstKey[s.Feature] << 8}
+			return kernel.Node{Bound: orderedBits(s.Threshold), Test: firstKey[inputOf(s)] << 8}
 		default:
-			return kernel.Node{Bound: orderedBits(s.Threshold), Test: (firstKey[s.Feature] + 1) << 8}
+			return kernel.Node{Bound: orderedBits(s.Threshold), Test: (firstKey[inputOf(s)] + 1) << 8}
 		}
 	}
 	// Node 0 fills up the last grove. Its value is -0, which changes no sum's bits.
@@ -98,7 +98,7 @@ func orderedBits(x float64) uint64 {
 	return (bits&^(1<<63) ^ negative) - negative + 1<<63
 }
 
-func (w *walker) setNumber(keys []uint64, i int, value float64) {
+func setKeys(keys []uint64, i int, value float64) {
 	low := orderedBits(value)
 	high := low
 	if math.IsNaN(value) {
@@ -115,8 +115,8 @@ func (w *walker) addRow(scores, row []float64) {
 		defer w.spare.Put(spare)
 		keys = *spare
 	}
-	for i, feature := range w.numeric {
-		w.setNumber(keys, i, row[feature])
+	for i, in := range w.numeric {
+		setKeys(keys, i, in.see(row[in.feature()]))
 	}
 	for i := range w.tables {
 		keys[1+2*len(w.numeric)+i] = w.tables[i].word(row[w.tables[i].feature])
@@ -131,8 +131,8 @@ func (w *walker) addRows(scores [][]float64, columns []data.Column, first int) {
 	defer w.spare.Put(spare)
 	keys := *spare
 	for row := range scores[0] {
-		for i, feature := range w.numeric {
-			w.setNumber(keys, i, columns[feature].Value(first+row))
+		for i, in := range w.numeric {
+			setKeys(keys, i, in.see(columns[in.feature()].Value(first+row)))
 		}
 		for i := range w.tables {
 			keys[1+2*len(w.numeric)+i] = w.tables[i].word(columns[w.tables[i].feature].Value(first + row))

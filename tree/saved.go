@@ -8,6 +8,7 @@ import (
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/jsonscan"
 )
 
 func init() {
@@ -25,9 +26,11 @@ type savedTree struct {
 	// Thresholds and Levels have an element for each split of their kind.
 	Thresholds []float64 `json:"thresholds"`
 	Levels     [][]byte  `json:"levels,omitempty"`
-	Gain       []float64 `json:"gain"`
-	Leaves     []float64 `json:"leaves"`
-	Rows       []float64 `json:"rows"`
+	// ZeroMissing lists the splits that count 0 as missing.
+	ZeroMissing []int32   `json:"zero_missing,omitempty"`
+	Gain        []float64 `json:"gain"`
+	Leaves      []float64 `json:"leaves"`
+	Rows        []float64 `json:"rows"`
 }
 
 // The kinds of split. JSON has no infinite numbers, so those thresholds are kinds.
@@ -41,6 +44,15 @@ const (
 
 // MarshalJSON writes the form that model files hold.
 func (t Tree) MarshalJSON() ([]byte, error) { return json.Marshal(t.saved()) }
+
+// MarshalJSON spares encoding/json a second pass over each tree's text.
+func (trees Trees) MarshalJSON() ([]byte, error) {
+	saved := make([]savedTree, len(trees))
+	for i := range trees {
+		saved[i] = trees[i].saved()
+	}
+	return json.Marshal(saved)
+}
 
 func (t *Tree) saved() savedTree {
 	n := len(t.Splits)
@@ -64,14 +76,18 @@ func (t *Tree) saved() savedTree {
 		if s.MissingLeft {
 			rules[i] -= capital
 		}
+		if s.ZeroMissing {
+			saved.ZeroMissing = append(saved.ZeroMissing, int32(i))
+		}
 	}
 	saved.Rule = string(rules)
 	return saved
 }
 
 func decodeTrees(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
-	var saved []savedTree
-	if err := json.Unmarshal(text, &saved); err != nil {
+	scanner := jsonscan.New(text)
+	saved := jsonscan.List(scanner, scanTree)
+	if err := scanner.Finish(); err != nil {
 		return nil, err
 	}
 	if len(saved) == 0 {
@@ -88,6 +104,37 @@ func decodeTrees(text json.RawMessage, shape learner.Shape) (learner.Function, e
 		}
 	}
 	return trees, nil
+}
+
+func scanTree(s *jsonscan.Scanner) savedTree {
+	saved := savedTree{Output: -1}
+	for key := range s.Keys() {
+		switch key {
+		case "output":
+			saved.Output = int(jsonscan.Number[int32](s))
+		case "feature":
+			saved.Feature = jsonscan.Numbers[int32](s)
+		case "left":
+			saved.Left = jsonscan.Numbers[int32](s)
+		case "right":
+			saved.Right = jsonscan.Numbers[int32](s)
+		case "rule":
+			saved.Rule = s.Text()
+		case "thresholds":
+			saved.Thresholds = jsonscan.Numbers[float64](s)
+		case "levels":
+			saved.Levels = jsonscan.Decode[[][]byte](s)
+		case "zero_missing":
+			saved.ZeroMissing = jsonscan.Numbers[int32](s)
+		case "gain":
+			saved.Gain = jsonscan.Numbers[float64](s)
+		case "leaves":
+			saved.Leaves = jsonscan.Numbers[float64](s)
+		case "rows":
+			saved.Rows = jsonscan.Numbers[float64](s)
+		}
+	}
+	return saved
 }
 
 var errUnevenLists = errors.New("its lists are of different lengths")
@@ -118,6 +165,12 @@ func (saved *savedTree) tree() (Tree, error) {
 	if len(thresholds)+len(levels) > 0 {
 		return Tree{}, errUnevenLists
 	}
+	for _, i := range saved.ZeroMissing {
+		if i < 0 || int(i) >= n {
+			return Tree{}, fmt.Errorf("split %d is out of range", i)
+		}
+		t.Splits[i].ZeroMissing = true
+	}
 	return t, nil
 }
 
@@ -131,7 +184,7 @@ func (t *Tree) Check(shape learner.Shape) error {
 		return errUnevenLists
 	}
 	for leaf, value := range t.Leaves {
-		if math.IsNaN(value-value) || !(t.Rows[leaf] >= 0) {
+		if math.IsNaN(value-value) || !(t.Rows[leaf] >= 0) || math.IsInf(t.Rows[leaf], 1) {
 			return fmt.Errorf("leaf %d has a value or row count that cannot be", leaf)
 		}
 	}
@@ -141,8 +194,11 @@ func (t *Tree) Check(shape learner.Shape) error {
 			return fmt.Errorf("split %d: feature %d is out of range", i, s.Feature)
 		}
 		feature := &shape.Features[s.Feature]
-		if (s.Levels != nil) != (feature.Kind == data.Text) || len(s.Levels) != (len(feature.Levels)+7)/8 || math.IsNaN(s.Threshold) {
+		if isText := feature.Kind == data.Text; (s.Levels != nil) != isText || len(s.Levels) != (len(feature.Levels)+7)/8 || math.IsNaN(s.Threshold) || s.ZeroMissing && isText {
 			return fmt.Errorf("split %d does not suit column %q", i, feature.Name)
+		}
+		if !(s.Gain > math.Inf(-1)) {
+			return fmt.Errorf("split %d has a gain that cannot be", i)
 		}
 		for _, child := range [...]int{int(s.Left), int(s.Right)} {
 			if child >= n || child < ^n || child >= 0 && child <= i || reached[child+n+1] {

@@ -24,6 +24,9 @@ type Split struct {
 	Feature     int32
 	Left, Right int32
 	MissingLeft bool
+	// ZeroMissing counts a number within NearZero of 0 as missing. Only imported
+	// models have it.
+	ZeroMissing bool
 	// A number goes left if it is at most Threshold.
 	Threshold float64
 	// Levels is set for a text feature. Level i goes left if bit i%8 of byte i/8 is 1.
@@ -32,10 +35,13 @@ type Split struct {
 	Gain float64
 }
 
+// NearZero is the largest magnitude that LightGBM reads as 0.
+const NearZero = float64(float32(1e-35))
+
 // GoesLeft takes a feature's value as a row holds it.
 func (s *Split) GoesLeft(value float64) bool {
 	switch {
-	case math.IsNaN(value):
+	case math.IsNaN(value), s.ZeroMissing && math.Abs(value) <= NearZero:
 		return s.MissingLeft
 	case s.Levels == nil:
 		return value <= s.Threshold
