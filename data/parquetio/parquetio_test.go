@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/data/internal/sourcetest"
@@ -141,6 +143,15 @@ func samples(t testing.TB) [][]byte {
 func TestDamageIsReported(t *testing.T) {
 	for _, file := range samples(t) {
 		sourcetest.Damage(t, "t.parquet", file, read)
+	}
+}
+
+func TestHugeSuffixCountIsRefusedBeforeDecoding(t *testing.T) {
+	onePrefix, manySuffixes := []byte{0x80, 1, 4, 1, 0}, []byte{0x80, 1, 4, 0xff, 0xff, 0xff, 0xff, 7, 0}
+	values := valueReader{leaf: leaf{physical: format.ByteArray}}
+	err := values.start(page{count: 1, encoding: format.DeltaByteArray, values: append(onePrefix, manySuffixes...)})
+	if !errors.Is(err, errShortPage) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/format"
@@ -48,18 +49,41 @@ func interleave(dst, streams []byte, width int) []byte {
 	return dst[:count*width]
 }
 
-func (r *valueReader) decodeDeltas(p page) (err error) {
-	// The library allocates for the count in the header, which is its third number.
-	var count uint64
-	for header, i := p.values, 0; i < 3; i++ {
-		var n int
-		if count, n = binary.Uvarint(header); n <= 0 {
-			return errShortPage
+// skipDeltas returns what follows a run of delta-packed integers, and refuses more
+// than most of them: the library allocates for whatever count the run states.
+func skipDeltas(input []byte, most int) (rest []byte, err error) {
+	next := func() uint64 {
+		value, n := binary.Uvarint(input)
+		if input = input[max(n, 0):]; n <= 0 {
+			err = errShortPage
 		}
-		header = header[n:]
+		return value
 	}
-	if count > uint64(p.count) {
-		return errShortPage
+	blockSize, groups, count, _ := next(), next(), next(), next()
+	if count > uint64(most) || groups == 0 || groups > blockSize || blockSize > math.MaxInt32 {
+		return nil, errShortPage
+	}
+	groupSize := int(blockSize / groups)
+	for left := int(count) - 1; left > 0 && err == nil; {
+		if next(); groups > uint64(len(input)) {
+			return nil, errShortPage
+		}
+		widths := input[:groups]
+		input = input[groups:]
+		for k := 0; k < len(widths) && left > 0; k, left = k+1, left-groupSize {
+			input = input[min(int(widths[k])*groupSize/8, len(input)):]
+		}
+	}
+	return input, err
+}
+
+func (r *valueReader) decodeDeltas(p page) error {
+	rest, err := skipDeltas(p.values, p.count)
+	if err == nil && p.encoding == format.DeltaByteArray {
+		_, err = skipDeltas(rest, p.count) // the lengths of the suffixes follow those of the prefixes
+	}
+	if err != nil {
+		return err
 	}
 	switch binaryPacked := p.encoding == format.DeltaBinaryPacked; {
 	case binaryPacked && r.physical == format.Int32:

@@ -24,21 +24,17 @@ var (
 type Dictionary struct {
 	text  []byte
 	ends  []int
-	slots []slot
+	keys  []key   // by code
+	slots []int32 // a code plus one, or zero if free
 }
 
 // key is a short text itself, with its length in the last byte, so that most
-// look-ups compare two words. Of a long text it is a hash. Zero marks a free slot.
+// look-ups compare two words. Of a long text it is a hash.
 type key struct{ low, high uint64 }
-
-type slot struct {
-	key  key
-	code int32
-}
 
 const (
 	keySize  = 16
-	minSlots = 64
+	minSlots = 256
 )
 
 // masks[n] keeps the first n bytes of a key.
@@ -74,21 +70,21 @@ func (d *Dictionary) Code(text []byte) int32 {
 	if len(text) == 0 {
 		return Missing
 	}
-	if 2*len(d.ends) >= len(d.slots) {
+	// A table this empty seldom needs a second probe, which would be mispredicted.
+	if 6*len(d.keys) >= len(d.slots) {
 		d.grow()
 	}
 	k := keyOf(text)
 	at := d.home(k)
-	for ; d.slots[at].key.high != 0; at = (at + 1) & (len(d.slots) - 1) {
-		if s := &d.slots[at]; s.key == k && (len(text) < keySize || bytes.Equal(d.text[d.start(int(s.code)):d.ends[s.code]], text)) {
-			return s.code
+	for ; d.slots[at] != 0; at = (at + 1) & (len(d.slots) - 1) {
+		if code := d.slots[at] - 1; d.keys[code] == k && (len(text) < keySize || bytes.Equal(d.text[d.start(int(code)):d.ends[code]], text)) {
+			return code
 		}
 	}
-	code := int32(len(d.ends))
 	d.text = append(d.text, text...)
-	d.ends = append(d.ends, len(d.text))
-	d.slots[at] = slot{k, code}
-	return code
+	d.ends, d.keys = append(d.ends, len(d.text)), append(d.keys, k)
+	d.slots[at] = int32(len(d.keys))
+	return d.slots[at] - 1
 }
 
 func (d *Dictionary) start(code int) int {
@@ -99,17 +95,13 @@ func (d *Dictionary) start(code int) int {
 }
 
 func (d *Dictionary) grow() {
-	old := d.slots
-	d.slots = make([]slot, max(minSlots, 2*len(old)))
-	for _, s := range old {
-		if s.key.high == 0 {
-			continue
-		}
-		at := d.home(s.key)
-		for d.slots[at].key.high != 0 {
+	d.slots = make([]int32, max(minSlots, 2*len(d.slots)))
+	for code, k := range d.keys {
+		at := d.home(k)
+		for d.slots[at] != 0 {
 			at = (at + 1) & (len(d.slots) - 1)
 		}
-		d.slots[at] = s
+		d.slots[at] = int32(code) + 1
 	}
 }
 
@@ -140,5 +132,5 @@ func (d *Dictionary) Reset() {
 	if len(d.ends) > 0 {
 		clear(d.slots)
 	}
-	d.text, d.ends = d.text[:0], d.ends[:0]
+	d.text, d.ends, d.keys = d.text[:0], d.ends[:0], d.keys[:0]
 }

@@ -69,6 +69,8 @@ func ScanDecimal(text []byte, start int, mark byte) (value float64, end int) {
 	switch {
 	case digits > maxDigits:
 		return parseSlowly(text, start, i, mark)
+	case mantissa < 1<<53 && exponent == 0:
+		value = float64(int64(mantissa))
 	case mantissa < 1<<53 && uint(-exponent) <= maxExactTen:
 		value = float64(int64(mantissa)) / tens[-exponent]
 	case mantissa < 1<<53 && uint(exponent) <= maxExactTen:
