@@ -1,81 +1,153 @@
 package loss
 
-import "math"
+import (
+	"cmp"
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/exact"
+)
+
+// look is what a pass over the rows finds at one point of a line.
+type look struct {
+	slope float64
+	bend  float64 // 0 if unknown
+	// largestTerm is the most that one row adds to the slope.
+	largestTerm float64
+}
+
+func lookOf(slope, bend *exact.Sum) look { return look{slope.Value(), bend.Value(), slope.Max} }
 
 // descent finds the minimum of a convex function of one number from its slope,
 // and its bend where that is known. It takes Newton or secant steps inside a
-// bracket, and halves or widens the bracket when they stall.
+// bracket, and splits or widens the bracket when they stall. It assumes no unit:
+// every test is relative, and a bracket is searched by its exponent first.
 type descent struct {
 	at           float64 // where to look next; the answer once done
 	lower, upper float64
-	unit         float64 // a size of at that matters
-	tolerance    float64 // relative
-	done         bool
+	tolerance    float64
+	// firstMove is how far to go from 0 when nothing better is known; by default 1.
+	firstMove float64
+	done      bool
 
-	lowerSeen, upperSeen        bool
-	looks                       int
-	lastAt, lastSlope, lastBend float64
-	lastMove, earlierMove       float64
+	lowerSeen, upperSeen  bool
+	looks                 int
+	last                  look
+	lastAt                float64
+	lastMove, earlierMove float64
+	leap                  float64 // the last factor by which at grew or shrank
 }
 
-const mostLooks = 200
+const (
+	mostLooks = 200
+	farthest  = 0x1p1000
+)
 
-// observe takes the slope and bend at d.at. A bend of 0 is unknown.
-func (d *descent) observe(slope, bend float64) {
+func newDescent(start, lower, upper, tolerance float64) descent {
+	lower, upper = max(lower, -farthest), min(upper, farthest)
+	return descent{at: min(max(start, lower), upper), lower: lower, upper: upper, tolerance: tolerance}
+}
+
+// observe takes the look at d.at.
+func (d *descent) observe(l look) {
 	at := d.at
-	d.looks++
-	if math.IsNaN(slope) {
-		// The loss overflowed, so the minimum is nearer to where the search began.
-		slope, bend = math.Copysign(math.Inf(1), at), 0
+	if math.IsNaN(l.slope) {
+		if at == 0 {
+			d.at, d.done = l.slope, true
+			return
+		}
+		// The loss overflowed, so the minimum is nearer to no move at all.
+		l = look{slope: math.Copysign(math.Inf(1), at)}
 	}
-	switch {
-	case slope < 0:
+	switch d.looks++; {
+	case l.slope < 0:
 		d.lower, d.lowerSeen = at, true
-	case slope > 0:
+	case l.slope > 0:
 		d.upper, d.upperSeen = at, true
 	}
-	size := max(math.Abs(at), d.unit)
-	if slope == 0 || d.upper-d.lower <= d.tolerance*size || d.looks == mostLooks {
-		d.done = true
+	precision := d.tolerance * math.Abs(at)
+	move, settled := d.model(l, precision)
+	inside := at+move >= d.lower && at+move <= d.upper
+	flat := math.Abs(l.slope) <= d.tolerance*l.largestTerm
+	if flat || settled && inside || d.upper-d.lower <= precision || d.looks == mostLooks {
+		if d.done = true; inside && (l.bend > 0 || !flat) {
+			d.at += move
+		}
 		return
 	}
-	move, settled := d.newton(slope, bend, size)
-	next := at + move
-	stalling := d.looks > 2 && math.Abs(move) > math.Abs(d.earlierMove)/2
-	switch inside := next >= d.lower && next <= d.upper; {
-	case inside && settled:
-		d.done = true
-	case inside && !stalling && next != at:
-	case d.lowerSeen && d.upperSeen:
-		next = d.lower/2 + d.upper/2
-	default:
-		reach := max(2*math.Abs(d.lastMove), size)
-		if math.Abs(move) > reach && !math.IsInf(move, 0) {
-			reach = math.Abs(move)
-		}
-		next = min(max(at-math.Copysign(reach, slope), d.lower), d.upper)
+	if math.Abs(move) < precision/2 {
+		// An unproven model may be wrong about having arrived. Stepping past closes the bracket.
+		move = math.Copysign(precision/2, move)
 	}
-	d.lastAt, d.lastSlope, d.lastBend = at, slope, bend
+	next := at + move
+	if stalling := d.looks > 2 && math.Abs(move) > math.Abs(d.earlierMove)/2; stalling || !(next > d.lower && next < d.upper) {
+		next = d.fallback(next, l.slope)
+	}
+	d.last, d.lastAt = l, at
 	d.at, d.lastMove, d.earlierMove = next, next-at, d.lastMove
+	d.done = next == at || d.lowerSeen && next == d.lower || d.upperSeen && next == d.upper
 }
 
-// newton returns the move to the minimum of the local model, NaN if there is
-// none, and whether the move ends within the tolerance.
-func (d *descent) newton(slope, bend, size float64) (move float64, settled bool) {
-	if !(bend > 0) {
-		if secant := (slope - d.lastSlope) / (d.at - d.lastAt); d.looks > 1 && secant > 0 && !math.IsInf(secant, 0) {
-			return -slope / secant, false
+// model returns the move to the minimum of the local model, NaN if there is
+// none, and whether the move ends within the precision.
+func (d *descent) model(l look, precision float64) (move float64, settled bool) {
+	span := d.at - d.lastAt
+	secant := (l.slope - d.last.slope) / span
+	if !(l.bend > 0) {
+		if d.looks > 1 && secant > 0 && !math.IsInf(secant, 0) {
+			return -l.slope / secant, false
 		}
 		return math.NaN(), false
 	}
-	move = -slope / bend
-	if d.looks == 1 || math.Abs(move) > size/256 {
+	move = -l.slope / l.bend
+	if d.looks == 1 || math.Abs(move) > math.Abs(d.at)/256 {
 		return move, false
 	}
 	// The change in bend since the last look gives Newton's error, and corrects it.
-	correction := float64((bend-d.lastBend)/(d.at-d.lastAt)*move*move) / (2 * bend)
-	if math.Abs(correction) > math.Abs(move)/4 {
+	drift := move * (move / span) / l.bend
+	correction := float64((l.bend - d.last.bend) / 2 * drift)
+	// Bends that do not explain the change in slope are only a stand-in for the true ones.
+	mismatch := secant - float64((l.bend+d.last.bend)/2)
+	if !(math.Abs(correction) <= math.Abs(move)/4 && math.Abs(mismatch) <= l.bend/64) {
 		return move, false
 	}
-	return move - correction, math.Abs(correction) <= d.tolerance*size
+	return move - correction, math.Abs(correction)+math.Abs(mismatch*drift) <= precision
+}
+
+// fallback returns where to look when the model's proposal will not do.
+func (d *descent) fallback(proposal, slope float64) float64 {
+	if d.lowerSeen && d.upperSeen {
+		return d.split()
+	}
+	downhill := math.Copysign(1, -slope)
+	if d.at*downhill < 0 {
+		return 0
+	}
+	size := cmp.Or(math.Abs(d.at)*d.nextLeap(), d.firstMove, 1)
+	if math.Abs(proposal) > size {
+		size = math.Abs(proposal)
+	}
+	return min(max(downhill*size, d.lower), d.upper)
+}
+
+// split returns the middle of the bracket, by exponent while its ends differ in size.
+func (d *descent) split() float64 {
+	near, far := d.lower, d.upper
+	if far <= 0 {
+		near, far = far, near
+	}
+	switch {
+	case d.lower < 0 && d.upper > 0:
+		return 0
+	case near == 0:
+		return far / d.nextLeap()
+	case math.Abs(far) > 4*math.Abs(near):
+		return math.Copysign(math.Sqrt(math.Abs(near))*math.Sqrt(math.Abs(far)), far)
+	}
+	return near + float64((far-near)/2)
+}
+
+// nextLeap gives 2, 4, 16, 256 and so on, which reaches any size in a few looks.
+func (d *descent) nextLeap() float64 {
+	d.leap = min(max(2, d.leap*d.leap), 0x1p256)
+	return d.leap
 }

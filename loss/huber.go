@@ -48,3 +48,42 @@ func (h Huber) Gradients(dst [][]float64, labels []float64, scores [][]float64) 
 	kernel.Sub(dst[0], scores[0], labels)
 	kernel.Clamp(dst[0], dst[0], -threshold, threshold)
 }
+
+// Start gives the best constant under the threshold that the median leaves.
+func (h Huber) Start(o *Objective) []float64 {
+	median := o.residuals().constant(0, 0.5)
+	if h.Threshold == 0 {
+		o.followResiduals(median)
+	}
+	return []float64{o.descendToConstant(0, median)}
+}
+
+// thresholdInMedians is 1.35 standard deviations of normal noise, at which the
+// loss is 95% as efficient as squared error. A median withstands any outliers
+// short of half the rows.
+const thresholdInMedians = 2
+
+// followResiduals sets Huber's threshold from the residuals about a centre.
+func (o *Objective) followResiduals(centre float64) {
+	huber, _ := o.current.(*bentHuber)
+	if huber.Threshold == 0 {
+		huber.Threshold = o.meanSize(centre) // only to guide the selection
+	}
+	size := o.residuals().medianSize(centre, huber.Threshold)
+	if size == 0 {
+		size = o.meanSize(centre)
+	}
+	huber.Threshold = thresholdInMedians * size
+}
+
+// bentHuber has the curvature that a line search can use but a Newton direction
+// cannot, because it is 0 on the outliers.
+type bentHuber struct{ Huber }
+
+func (h *bentHuber) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	h.Gradients(gradients, labels, scores)
+	beyond := curvatures[0]
+	kernel.Sub(beyond, scores[0], labels)
+	kernel.Sub(beyond, beyond, gradients[0])
+	kernel.BySign(curvatures[0], beyond, 0, 1, 0)
+}

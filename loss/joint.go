@@ -2,6 +2,17 @@ package loss
 
 import "math"
 
+// jointLoss works out a loss in which the rows depend on each other.
+type jointLoss interface {
+	// evaluate returns the mean loss at the scores, and sets the objective's kept
+	// derivatives if asked to.
+	evaluate(scores []float64, derive bool) float64
+}
+
+// widestScore is how far from their centre the scores of a joint loss count, so
+// that the product of two of their exponentials is still a normal number.
+const widestScore = 300
+
 // rowsTogether stands in for the row-by-row methods of a loss in which a row's
 // share depends on other rows. Only an Objective can work such a loss out.
 type rowsTogether struct{}

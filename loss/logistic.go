@@ -1,8 +1,6 @@
 package loss
 
 import (
-	"math"
-
 	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/team"
 )
@@ -54,11 +52,4 @@ func (Logistic) Link(scores [][]float64) {
 	for i, odds := range s {
 		s[i] = 1 / (1 + odds)
 	}
-}
-
-// logOf is math.Log with the same bits on every processor.
-func logOf(x float64) float64 {
-	value := [1]float64{max(x, math.Nextafter(0x1p-1022, 1))}
-	kernel.Log(value[:], value[:])
-	return value[0]
 }

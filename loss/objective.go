@@ -36,9 +36,16 @@ type Objective struct {
 	pool    *team.Pool
 	reducer team.Reducer
 	weight  float64 // of all rows
+	allRows int
 	mean    float64
 	scratch []scratch
 	totals  *exact.Totals
+
+	// current is Loss as it stands at Scores: Huber's has its threshold.
+	current Loss
+	curved  bool
+	// joint is set if the rows' losses depend on each other.
+	joint jointLoss
 
 	// The weighted derivatives at Scores, where they are kept between passes.
 	gradients, curvatures [][]float64
@@ -46,8 +53,17 @@ type Objective struct {
 	// The step and multiplier that the running sweep works on.
 	step       Step
 	multiplier float64
+	moved      [][]float64
 
-	advancing, valuing, probing *team.Sweep
+	advancing, moving, valuing, probing *team.Sweep
+
+	// These are made when a loss, search or metric first needs them.
+	trial      [][]float64
+	quantiles  *residualQuantiles
+	leafSearch *leafSearch
+	riskSets   *riskSets
+	queries    *queries
+	gauge      *gauge
 }
 
 // scratch is one worker's blocks, and its views of the rows in hand.
@@ -81,11 +97,10 @@ const keepDerivativesUpTo = 4 << 20
 func NewObjective(l Loss, rows Rows, pool *team.Pool, reducer team.Reducer) *Objective {
 	n, outputs := len(rows.Labels), Outputs(l)
 	o := &Objective{Loss: l, Rows: rows, Scores: memory.Matrix[float64](outputs, n), pool: pool, reducer: reducer}
-	if rows.Weights != nil {
+	o.current, o.curved = l, HasCurvature(l)
+	_, o.allRows = team.Position(reducer, n)
+	if o.weight = float64(o.allRows); rows.Weights != nil {
 		o.weight = exact.Total(reducer, rows.Weights)
-	} else {
-		_, all := team.Position(reducer, n)
-		o.weight = float64(all)
 	}
 	o.scratch = make([]scratch, pool.Size())
 	for w := range o.scratch {
@@ -93,18 +108,28 @@ func NewObjective(l Loss, rows Rows, pool *team.Pool, reducer team.Reducer) *Obj
 	}
 	o.totals = exact.NewTotals(3, pool, reducer)
 	o.advancing, o.valuing, o.probing = team.NewSweep(pool, o.advanceBlock), team.NewSweep(pool, o.valueBlock), team.NewSweep(pool, o.probeBlock)
+	o.moving = team.NewSweep(pool, o.moveBlock)
+	switch loss := l.(type) {
+	case Huber:
+		o.current = &bentHuber{loss}
+	case Cox:
+		o.riskSets = newRiskSets(o)
+		o.joint = o.riskSets
+	case LambdaRank:
+		o.joint = newLambdas(o)
+	}
 	return o
 }
 
 // KeepDerivatives prepares the objective for training, in which derivatives are
-// read several times a round.
+// read several times a round. Cox and LambdaRank have derivatives only after it.
 func (o *Objective) KeepDerivatives() {
 	n, outputs := len(o.Labels), len(o.Scores)
-	if o.Quadratic() || outputs == 1 && n > keepDerivativesUpTo {
+	if o.Quadratic() || outputs == 1 && n > keepDerivativesUpTo && o.joint == nil {
 		return
 	}
 	o.gradients = memory.Matrix[float64](outputs, n)
-	if HasCurvature(o.Loss) {
+	if o.curved {
 		o.curvatures = memory.Matrix[float64](outputs, n)
 	}
 }
@@ -126,12 +151,44 @@ func (o *Objective) Refresh() { o.Advance(nil, 0) }
 
 // Advance adds multiplier*step to the scores, and refreshes.
 func (o *Objective) Advance(step Step, multiplier float64) {
-	o.mean = o.sweep(o.advancing, step, multiplier)[0].Value() / o.weight
+	huber, isHuber := o.Loss.(Huber)
+	following := isHuber && huber.Threshold == 0
+	if step != nil && (following || o.joint != nil) {
+		// These losses need every row's new score before any row's value.
+		o.moveTo(o.Scores, step, multiplier)
+		step = nil
+	}
+	if following {
+		o.followResiduals(0)
+	}
+	if o.joint != nil {
+		o.mean = o.joint.evaluate(o.Scores[0], o.gradients != nil)
+	} else {
+		o.mean = o.sweep(o.advancing, step, multiplier)[0].Value() / o.weight
+	}
 }
 
-// MeanAfter is the mean that Advance would give.
+// MeanAfter is the mean that Advance would give, if Huber's threshold stayed as it is.
 func (o *Objective) MeanAfter(step Step, multiplier float64) float64 {
+	if o.joint != nil {
+		if o.trial == nil {
+			o.trial = memory.Matrix[float64](1, len(o.Labels))
+		}
+		o.moveTo(o.trial, step, multiplier)
+		return o.joint.evaluate(o.trial[0], false)
+	}
 	return o.sweep(o.valuing, step, multiplier)[0].Value() / o.weight
+}
+
+// moveTo sets dst to the scores plus multiplier*step.
+func (o *Objective) moveTo(dst [][]float64, step Step, multiplier float64) {
+	o.moved, o.step, o.multiplier = dst, step, multiplier
+	o.moving.Run(0, len(o.Labels))
+}
+
+func (o *Objective) moveBlock(worker, lo, hi int) {
+	s := &o.scratch[worker]
+	o.move(s, s.scores.of(o.moved, lo, hi), lo, hi)
 }
 
 func (o *Objective) sweep(sweep *team.Sweep, step Step, multiplier float64) []exact.Sum {
@@ -174,7 +231,7 @@ func (o *Objective) valueBlock(worker, lo, hi int) {
 
 func (o *Objective) addValues(worker int, scores [][]float64, lo, hi int) {
 	terms := o.scratch[worker].terms[:hi-lo]
-	o.Loss.Values(terms, o.Labels[lo:hi], scores)
+	o.current.Values(terms, o.Labels[lo:hi], scores)
 	o.totals.Of(worker)[0].Add(o.weigh(terms, lo))
 }
 
@@ -187,18 +244,18 @@ func (o *Objective) weigh(terms []float64, lo int) []float64 {
 }
 
 // derive sets the unweighted derivatives, and says whether there are curvatures.
-func (o *Objective) derive(gradients, curvatures, scores [][]float64, lo, hi int) bool {
-	curved, ok := o.Loss.(Curved)
-	if ok {
-		curved.Derivatives(gradients, curvatures, o.Labels[lo:hi], scores)
-	} else {
-		o.Loss.Gradients(gradients, o.Labels[lo:hi], scores)
+// They may be nil if they are not wanted.
+func (o *Objective) derive(gradients, curvatures [][]float64, labels []float64, scores [][]float64) bool {
+	if curved, ok := o.current.(Curved); ok && curvatures != nil {
+		curved.Derivatives(gradients, curvatures, labels, scores)
+		return true
 	}
-	return ok
+	o.current.Gradients(gradients, labels, scores)
+	return false
 }
 
 func (o *Objective) deriveWeighted(gradients, curvatures, scores [][]float64, lo, hi int) bool {
-	curved := o.derive(gradients, curvatures, scores, lo, hi)
+	curved := o.derive(gradients, curvatures, o.Labels[lo:hi], scores)
 	for k := range gradients {
 		o.weigh(gradients[k], lo)
 		if curved {
@@ -219,22 +276,25 @@ func (o *Objective) Derivatives(worker, output, lo, hi int) (gradients, curvatur
 	}
 	s := &o.scratch[worker]
 	g, c := s.gradients.sized(hi-lo), s.curvatures.sized(hi-lo)
+	if !o.curved {
+		c = nil
+	}
 	if o.deriveWeighted(g, c, s.scores.of(o.Scores, lo, hi), lo, hi) {
 		curvatures = c[output]
 	}
 	return g[output], curvatures
 }
 
-func (o *Objective) meanGradients() []float64 {
-	o.Refresh()
-	totals := exact.NewTotals(len(o.Scores), o.pool, o.reducer)
+// means returns the weighted mean over the rows of each of count terms, which
+// terms gives for a block of rows in memory that may be overwritten.
+func (o *Objective) means(count int, terms func(s *scratch, lo, hi int) [][]float64) []float64 {
+	totals := exact.NewTotals(count, o.pool, o.reducer)
 	team.NewSweep(o.pool, func(worker, lo, hi int) {
-		for k := range o.Scores {
-			gradients, _ := o.Derivatives(worker, k, lo, hi)
-			totals.Of(worker)[k].Add(gradients)
+		for k, term := range terms(&o.scratch[worker], lo, hi) {
+			totals.Of(worker)[k].Add(o.weigh(term, lo))
 		}
 	}).Run(0, len(o.Labels))
-	means := make([]float64, len(o.Scores))
+	means := make([]float64, count)
 	for k, sum := range totals.Collect() {
 		means[k] = sum.Value() / o.weight
 	}

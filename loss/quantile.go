@@ -33,8 +33,8 @@ func (Absolute) kinkLevels() []float64 { return middleLevel }
 
 // Values sets dst to |score - label|.
 func (Absolute) Values(dst, labels []float64, scores [][]float64) {
-	clear(dst)
-	addPinball(dst, labels, scores[0], -1, 1)
+	kernel.Sub(dst, scores[0], labels)
+	kernel.Abs(dst, dst)
 }
 
 // Gradients sets dst to the sign of score - label.
@@ -49,12 +49,12 @@ func slopes(dst, labels, scores []float64, under, over float64) {
 	kernel.BySign(dst, dst, under, 0, over)
 }
 
-func addPinball(dst, labels, scores []float64, under, over float64) {
+func addPinball(dst, labels, scores []float64, level float64) {
 	eachBlock(len(dst), func(lo, hi int) {
 		var misses, terms block
 		miss, term := misses[:hi-lo], terms[:hi-lo]
 		kernel.Sub(miss, scores[lo:], labels[lo:])
-		kernel.BySign(term, miss, under, 0, over)
+		kernel.BySign(term, miss, -level, 0, 1-level)
 		kernel.Mul(term, term, miss)
 		kernel.Add(dst[lo:hi], dst[lo:], term)
 	})
@@ -87,7 +87,7 @@ func (Quantile) Link(scores [][]float64) { sortOutputs(scores) }
 func (q Quantile) Values(dst, labels []float64, scores [][]float64) {
 	clear(dst)
 	for k, level := range q.OutputLevels() {
-		addPinball(dst, labels, scores[k], -level, 1-level)
+		addPinball(dst, labels, scores[k], level)
 	}
 }
 

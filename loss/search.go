@@ -3,9 +3,7 @@ package loss
 import (
 	"math"
 
-	"github.com/coppice-ml/coppice/internal/exact"
 	"github.com/coppice-ml/coppice/internal/kernel"
-	"github.com/coppice-ml/coppice/internal/team"
 )
 
 // Relative tolerances. A smooth search ends with a correction, which leaves an
@@ -16,6 +14,10 @@ const (
 	constantTolerance = 1e-14
 )
 
+// absent stands in for a share or mean of 0, whose logarithm would be the best
+// constant: a class that a fold happens to lack, or counts that are all 0.
+const absent = 1e-9
+
 // BestConstant returns, for each output, the number whose addition to every
 // score minimises the loss.
 func (o *Objective) BestConstant() []float64 {
@@ -24,19 +26,25 @@ func (o *Objective) BestConstant() []float64 {
 	}
 	best := make([]float64, len(o.Scores))
 	for k := range best {
-		d := descent{lower: math.Inf(-1), upper: math.Inf(1), tolerance: constantTolerance}
-		unit := make(Constant, len(best))
-		unit[k] = 1
-		for !d.done {
-			slope, bend, _ := o.probe(unit, d.at)
-			if d.looks == 0 {
-				d.unit = math.Abs(slope) / o.weight
-			}
-			d.observe(slope, bend)
+		if loss, ok := o.Loss.(kinked); ok {
+			best[k] = o.residuals().constant(k, loss.kinkLevels()[k])
+		} else {
+			best[k] = o.descendToConstant(k, 0)
 		}
-		best[k] = d.at
 	}
 	return best
+}
+
+func (o *Objective) descendToConstant(output int, start float64) float64 {
+	d := newDescent(start, math.Inf(-1), math.Inf(1), constantTolerance)
+	unit := make(Constant, len(o.Scores))
+	unit[output] = 1
+	for !d.done {
+		found, _ := o.probe(unit, d.at)
+		d.firstMove = math.Abs(found.slope) / o.weight
+		d.observe(found)
+	}
+	return d.at
 }
 
 // Constant is the step that has one value for each output on every row.
@@ -44,34 +52,38 @@ type Constant []float64
 
 // Values fills buf.
 func (c Constant) Values(output, lo, hi int, buf []float64) []float64 {
-	buf = buf[:hi-lo]
-	for i := range buf {
-		buf[i] = c[output]
-	}
-	return buf
+	fill(buf[:hi-lo], c[output])
+	return buf[:hi-lo]
 }
 
 // Search returns the multiplier of step, at least 0, that minimises the loss
 // without moving any score by more than MaxStep. A near guess saves passes.
+// Under LambdaRank, which has no value to minimise, it is 1.
 func (o *Objective) Search(step Step, guess float64) float64 {
-	if o.Quadratic() {
-		slope, bend, _ := o.probe(step, 0)
-		return QuadraticMinimum(slope, bend)
-	}
-	if !(guess > 0) {
+	if !(guess > 0 && guess < farthest) {
 		guess = 1
 	}
-	slope, bend, largest := o.probe(step, guess)
+	switch loss := o.Loss.(type) {
+	case Squared:
+		found, _ := o.probe(step, 0)
+		return QuadraticMinimum(found.slope, found.bend)
+	case kinked:
+		return o.residuals().multiplier(step, loss.kinkLevels(), guess)
+	case LambdaRank:
+		return 1
+	case Cox:
+		o.riskSets.aim(step)
+	}
+	found, largest := o.probe(step, guess)
 	if largest == 0 {
 		return 0
 	}
-	d := descent{at: guess, upper: MaxStep(o.Loss) / largest, unit: guess / 1024, tolerance: roundTolerance}
-	if d.at > d.upper {
-		d.at = d.upper
-		slope, bend, _ = o.probe(step, d.at)
+	d := newDescent(guess, 0, MaxStep(o.Loss)/largest, roundTolerance)
+	if d.at != guess {
+		found, _ = o.probe(step, d.at)
 	}
-	for d.observe(slope, bend); !d.done; d.observe(slope, bend) {
-		slope, bend, _ = o.probe(step, d.at)
+	for d.observe(found); !d.done; d.observe(found) {
+		found, _ = o.probe(step, d.at)
 	}
 	return d.at
 }
@@ -84,11 +96,14 @@ func QuadraticMinimum(slope, bend float64) float64 {
 	return -slope / bend
 }
 
-// probe returns the first and second derivative of the total loss by the
-// multiplier, and the step's largest magnitude.
-func (o *Objective) probe(step Step, multiplier float64) (slope, bend, largest float64) {
+// probe returns the derivatives of the total loss by the multiplier, and the
+// step's largest magnitude.
+func (o *Objective) probe(step Step, multiplier float64) (found look, largest float64) {
+	if o.riskSets != nil {
+		return o.riskSets.probe(multiplier)
+	}
 	sums := o.sweep(o.probing, step, multiplier)
-	return sums[0].Value(), sums[1].Value(), sums[2].Max
+	return lookOf(&sums[0], &sums[1]), sums[2].Max
 }
 
 func (o *Objective) probeBlock(worker, lo, hi int) {
@@ -102,7 +117,7 @@ func (o *Objective) probeBlock(worker, lo, hi int) {
 	if coupled, ok := o.Loss.(Coupled); ok {
 		o.Loss.Gradients(gradients, o.Labels[lo:hi], scores)
 		coupled.Bend(bends, o.Labels[lo:hi], gradients, step)
-	} else if o.derive(gradients, curvatures, scores, lo, hi) {
+	} else if o.derive(gradients, curvatures, o.Labels[lo:hi], scores) {
 		for k, h := range step {
 			kernel.Mul(curvatures[k], curvatures[k], h)
 		}
@@ -128,42 +143,17 @@ func rowProducts(x, y [][]float64) []float64 {
 }
 
 // SearchLeaves sets values to the change in one output that minimises the loss
-// of each leaf's rows, starting from the values it is given.
+// of each leaf's rows, starting from the values it is given. It leaves them as
+// they are under Cox and LambdaRank, whose leaves have no loss of their own.
 func (o *Objective) SearchLeaves(output int, leafOf []uint16, values []float64) {
-	descents := make([]descent, len(values))
-	bound := MaxStep(o.Loss)
-	for leaf, value := range values {
-		descents[leaf] = descent{at: value, lower: -bound, upper: bound, unit: kernel.MaxAbs(values), tolerance: leafTolerance}
-	}
-	totals := exact.NewTotals(2*len(values), o.pool, o.reducer)
-	probing := team.NewSweep(o.pool, func(worker, lo, hi int) {
-		s, sums := &o.scratch[worker], totals.Of(worker)
-		scores := s.scores.of(o.Scores, lo, hi)
-		moved := s.terms[:hi-lo]
-		for i, leaf := range leafOf[lo:hi] {
-			moved[i] = scores[output][i] + values[leaf]
+	switch loss := o.Loss.(type) {
+	case Cox, LambdaRank:
+	case kinked:
+		o.residuals().leaves(output, loss.kinkLevels()[output], leafOf, values)
+	default:
+		if o.leafSearch == nil {
+			o.leafSearch = newLeafSearch(o)
 		}
-		scores[output] = moved
-		gradients, curvatures := s.gradients.sized(hi-lo), s.curvatures.sized(hi-lo)
-		curved := o.deriveWeighted(gradients, curvatures, scores, lo, hi)
-		for i, leaf := range leafOf[lo:hi] {
-			if !descents[leaf].done {
-				sums[2*int(leaf)].Add(gradients[output][i : i+1])
-				if curved {
-					sums[2*int(leaf)+1].Add(curvatures[output][i : i+1])
-				}
-			}
-		}
-	})
-	for searching := true; searching; {
-		probing.Run(0, len(o.Labels))
-		sums := totals.Collect()
-		searching = false
-		for leaf := range descents {
-			if d := &descents[leaf]; !d.done {
-				d.observe(sums[2*leaf].Value(), sums[2*leaf+1].Value())
-				values[leaf], searching = d.at, searching || !d.done
-			}
-		}
+		o.leafSearch.run(output, leafOf, values)
 	}
 }

@@ -1,6 +1,7 @@
 package loss
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/coppice-ml/coppice/internal/kernel"
@@ -128,12 +129,19 @@ func (Softmax) Bend(dst, labels []float64, gradients, step [][]float64) {
 func (Softmax) Link(scores [][]float64) { probabilities(scores, scores) }
 
 // Start gives the log of each class's share of the weight.
-func (s Softmax) Start(objective *Objective) []float64 {
-	// At zero scores a class's mean gradient is 1/Count less its share.
-	start := objective.meanGradients()
-	for k, gradient := range start {
-		const absent = 1e-9 // the share of a class that a fold happens to lack
-		start[k] = logOf(max(1/float64(s.Count)-gradient, absent))
+func (s Softmax) Start(o *Objective) []float64 {
+	start := o.means(s.Count, func(w *scratch, lo, hi int) [][]float64 {
+		members := w.gradients.sized(hi - lo)
+		for _, member := range members {
+			clear(member)
+		}
+		for i, label := range o.Labels[lo:hi] {
+			members[int(label)][i] = 1
+		}
+		return members
+	})
+	for k, share := range start {
+		start[k] = logOf(cmp.Or(share, absent))
 	}
 	return start
 }

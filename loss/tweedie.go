@@ -40,16 +40,17 @@ func checkNotNegative(l Loss, label float64) error {
 	return nil
 }
 
-// logs sets dst to the logarithm of x, counting 0 as the least normal number.
-func logs(dst, x []float64) {
-	kernel.Clamp(dst, x, 0x1p-1022, math.MaxFloat64)
-	kernel.Log(dst, dst)
-}
-
-// powers sets dst to e^(rate*x).
-func powers(dst []float64, rate float64, x []float64) {
-	kernel.Scale(dst, rate, x)
-	kernel.Exp(dst, dst)
+// logLinkStart returns the best constant, which balances the two pulls.
+func logLinkStart(o *Objective, power float64) []float64 {
+	means := o.means(2, func(s *scratch, lo, hi int) [][]float64 {
+		up, down := s.gradients.own[0][:hi-lo], s.curvatures.own[0][:hi-lo]
+		pulls(up, down, o.Labels[lo:hi], o.Scores[0][lo:hi], power)
+		return [][]float64{up, down}
+	})
+	if ratio := means[0] / means[1]; !math.IsNaN(ratio) {
+		return []float64{logOf(cmp.Or(ratio, absent))}
+	}
+	return []float64{math.NaN()}
 }
 
 // Poisson is half the Poisson deviance, for counts and rates.
@@ -60,6 +61,9 @@ func (Poisson) Name() string { return "poisson" }
 
 // CheckLabel refuses a negative label.
 func (p Poisson) CheckLabel(label float64) error { return checkNotNegative(p, label) }
+
+// Start gives the log of the labels' total over that of the means so far.
+func (Poisson) Start(o *Objective) []float64 { return logLinkStart(o, 1) }
 
 // Values sets dst to label*log(label/mean) - label + mean.
 func (Poisson) Values(dst, labels []float64, scores [][]float64) {
@@ -104,6 +108,9 @@ func (Gamma) CheckLabel(label float64) error {
 	}
 	return nil
 }
+
+// Start gives the log of the mean of label/mean.
+func (Gamma) Start(o *Objective) []float64 { return logLinkStart(o, 2) }
 
 // Values sets dst to label/mean - 1 - log(label/mean).
 func (Gamma) Values(dst, labels []float64, scores [][]float64) {
@@ -161,6 +168,9 @@ func checkPower(power float64) error {
 
 // CheckLabel refuses a negative label.
 func (t Tweedie) CheckLabel(label float64) error { return checkNotNegative(t, label) }
+
+// Start gives the best constant in closed form.
+func (t Tweedie) Start(o *Objective) []float64 { return logLinkStart(o, t.power()) }
 
 // pulls sets up to label*mean^(1-power) and down to mean^(2-power), whose
 // difference is the gradient.

@@ -5,6 +5,22 @@
 package kernel
 
 //go:noescape
+func absAVX2(dst, x []float64) int
+
+//go:noescape
+func absAVX512(dst, x []float64) int
+
+func absVector(dst, x []float64) int {
+	switch active {
+	case AVX512:
+		return absAVX512(dst, x)
+	case AVX2:
+		return absAVX2(dst, x)
+	}
+	return 0
+}
+
+//go:noescape
 func clampAVX2(dst, x []float64, low, high float64) int
 
 //go:noescape
@@ -32,6 +48,22 @@ func bySignVector(dst, x []float64, negative, zero, positive float64) int {
 		return bySignAVX512(dst, x, negative, zero, positive)
 	case AVX2:
 		return bySignAVX2(dst, x, negative, zero, positive)
+	}
+	return 0
+}
+
+//go:noescape
+func sizeClassesAVX2(dst []uint64, x []float64, low, high float64, shift uint64) int
+
+//go:noescape
+func sizeClassesAVX512(dst []uint64, x []float64, low, high float64, shift uint64) int
+
+func sizeClassesVector(dst []uint64, x []float64, low, high float64, shift uint64) int {
+	switch active {
+	case AVX512:
+		return sizeClassesAVX512(dst, x, low, high, shift)
+	case AVX2:
+		return sizeClassesAVX2(dst, x, low, high, shift)
 	}
 	return 0
 }

@@ -4,6 +4,64 @@
 
 #include "textflag.h"
 
+// func absAVX2(dst []float64, x []float64) int
+// Requires: AVX
+TEXT ·absAVX2(SB), NOSPLIT, $0-56
+	VMOVUPD c8a332be5af4d6ad1<>+0(SB), Y0
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    x_base+24(FP), CX
+	MOVQ    dst_len+8(FP), DX
+	MOVQ    $0x00000000, BX
+	LEAQ    -4(DX), DX
+	CMPQ    BX, DX
+	JG      l2
+
+l1:
+	VANDPD  (CX)(BX*8), Y0, Y1
+	VMOVUPD Y1, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	CMPQ    BX, DX
+	JLE     l1
+
+l2:
+	MOVQ BX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+DATA c8a332be5af4d6ad1<>+0(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+8(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+16(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+24(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+32(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+40(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+48(SB)/8, $0x7fffffffffffffff
+DATA c8a332be5af4d6ad1<>+56(SB)/8, $0x7fffffffffffffff
+GLOBL c8a332be5af4d6ad1<>(SB), RODATA|NOPTR, $64
+
+// func absAVX512(dst []float64, x []float64) int
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·absAVX512(SB), NOSPLIT, $0-56
+	VMOVUPD c8a332be5af4d6ad1<>+0(SB), Z0
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    x_base+24(FP), CX
+	MOVQ    dst_len+8(FP), DX
+	MOVQ    $0x00000000, BX
+	LEAQ    -8(DX), DX
+	CMPQ    BX, DX
+	JG      l2
+
+l1:
+	VANDPD  (CX)(BX*8), Z0, Z1
+	VMOVUPD Z1, (AX)(BX*8)
+	ADDQ    $0x00000008, BX
+	CMPQ    BX, DX
+	JLE     l1
+
+l2:
+	MOVQ BX, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func clampAVX2(dst []float64, x []float64, low float64, high float64) int
 // Requires: AVX, AVX2
 TEXT ·clampAVX2(SB), NOSPLIT, $0-72
@@ -80,11 +138,12 @@ TEXT ·bySignAVX2(SB), NOSPLIT, $0-80
 
 l1:
 	VMOVUPD   (CX)(BX*8), Y4
-	VCMPPD    $0x11, Y4, Y3, Y5
-	VBLENDVPD Y5, Y2, Y1, Y5
-	VCMPPD    $0x11, Y3, Y4, Y4
-	VBLENDVPD Y4, Y0, Y5, Y4
-	VMOVUPD   Y4, (AX)(BX*8)
+	VMOVUPD   Y1, Y5
+	VCMPPD    $0x1e, Y3, Y4, Y6
+	VBLENDVPD Y6, Y2, Y5, Y5
+	VCMPPD    $0x1e, Y4, Y3, Y4
+	VBLENDVPD Y4, Y0, Y5, Y5
+	VMOVUPD   Y5, (AX)(BX*8)
 	ADDQ      $0x00000004, BX
 	CMPQ      BX, DX
 	JLE       l1
@@ -109,11 +168,11 @@ GLOBL cdc6eda1a20e45119<>(SB), RODATA|NOPTR, $64
 TEXT ·bySignAVX512(SB), NOSPLIT, $0-80
 	VMOVQ        negative+48(FP), X0
 	VPBROADCASTQ X0, Z0
-	VMOVQ        zero+56(FP), X3
-	VPBROADCASTQ X3, Z3
-	VMOVQ        positive+64(FP), X4
-	VPBROADCASTQ X4, Z4
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z5
+	VMOVQ        zero+56(FP), X1
+	VPBROADCASTQ X1, Z1
+	VMOVQ        positive+64(FP), X2
+	VPBROADCASTQ X2, Z2
+	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z3
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
@@ -123,15 +182,92 @@ TEXT ·bySignAVX512(SB), NOSPLIT, $0-80
 	JG           l2
 
 l1:
-	VMOVUPD   (CX)(BX*8), Z6
-	VCMPPD    $0x11, Z6, Z5, K1
-	VBLENDMPD Z4, Z3, K1, Z1
-	VCMPPD    $0x11, Z5, Z6, K1
-	VBLENDMPD Z0, Z1, K1, Z2
-	VMOVUPD   Z2, (AX)(BX*8)
-	ADDQ      $0x00000008, BX
-	CMPQ      BX, DX
-	JLE       l1
+	VMOVUPD (CX)(BX*8), Z4
+	VMOVUPD Z1, Z5
+	VCMPPD  $0x1e, Z3, Z4, K1
+	VMOVAPD Z2, K1, Z5
+	VCMPPD  $0x1e, Z4, Z3, K1
+	VMOVAPD Z0, K1, Z5
+	VMOVUPD Z5, (AX)(BX*8)
+	ADDQ    $0x00000008, BX
+	CMPQ    BX, DX
+	JLE     l1
+
+l2:
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func sizeClassesAVX2(dst []uint64, x []float64, low float64, high float64, shift uint64) int
+// Requires: AVX, AVX2
+TEXT ·sizeClassesAVX2(SB), NOSPLIT, $0-80
+	VMOVQ        low+48(FP), X0
+	VPBROADCASTQ X0, Y0
+	VMOVQ        high+56(FP), X1
+	VPBROADCASTQ X1, Y1
+	VMOVQ        shift+64(FP), X2
+	VPBROADCASTQ X2, Y2
+	VMOVUPD      c8a332be5af4d6ad1<>+0(SB), Y3
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $0x00000000, BX
+	LEAQ         -4(DX), DX
+	CMPQ         BX, DX
+	JG           l2
+
+l1:
+	VMOVUPD (CX)(BX*8), Y4
+	VANDPD  Y3, Y4, Y5
+	VMAXPD  Y0, Y5, Y5
+	VMINPD  Y1, Y5, Y5
+	VPSUBQ  Y0, Y5, Y5
+	VPSRLVQ Y2, Y5, Y5
+	VPADDQ  Y5, Y5, Y5
+	VPSRLQ  $0x3f, Y4, Y4
+	VORPD   Y4, Y5, Y4
+	VMOVUPD Y4, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	CMPQ    BX, DX
+	JLE     l1
+
+l2:
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func sizeClassesAVX512(dst []uint64, x []float64, low float64, high float64, shift uint64) int
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sizeClassesAVX512(SB), NOSPLIT, $0-80
+	VMOVQ        low+48(FP), X0
+	VPBROADCASTQ X0, Z0
+	VMOVQ        high+56(FP), X1
+	VPBROADCASTQ X1, Z1
+	VMOVQ        shift+64(FP), X2
+	VPBROADCASTQ X2, Z2
+	VMOVUPD      c8a332be5af4d6ad1<>+0(SB), Z3
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $0x00000000, BX
+	LEAQ         -8(DX), DX
+	CMPQ         BX, DX
+	JG           l2
+
+l1:
+	VMOVUPD (CX)(BX*8), Z4
+	VANDPD  Z3, Z4, Z5
+	VMAXPD  Z0, Z5, Z5
+	VMINPD  Z1, Z5, Z5
+	VPSUBQ  Z0, Z5, Z5
+	VPSRLVQ Z2, Z5, Z5
+	VPADDQ  Z5, Z5, Z5
+	VPSRLQ  $0x3f, Z4, Z4
+	VORPD   Z4, Z5, Z4
+	VMOVUPD Z4, (AX)(BX*8)
+	ADDQ    $0x00000008, BX
+	CMPQ    BX, DX
+	JLE     l1
 
 l2:
 	MOVQ BX, ret+72(FP)

@@ -4,6 +4,10 @@
 
 package kernel
 
+func absVector(dst, x []float64) int { return 0 }
+
 func clampVector(dst, x []float64, low, high float64) int { return 0 }
 
 func bySignVector(dst, x []float64, negative, zero, positive float64) int { return 0 }
+
+func sizeClassesVector(dst []uint64, x []float64, low, high float64, shift uint64) int { return 0 }

@@ -1,0 +1,86 @@
+package loss
+
+import (
+	"slices"
+
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// rowTerms sets dst to each row's part in a metric. It may overwrite the predictions.
+type rowTerms func(dst, labels []float64, predictions [][]float64)
+
+// gauge is the memory that metrics keep from round to round.
+type gauge struct {
+	o         *Objective
+	terms     rowTerms
+	averaging *team.Sweep
+
+	variance      float64
+	knowsVariance bool
+
+	// For the metrics that order all rows, which every rank works out in full.
+	all         *Rows
+	predictions [][]float64
+	linking     *team.Sweep
+	sorters     []sorter
+	byClass     []float64
+	pairs       *pairCounter
+}
+
+func (o *Objective) gauged() *gauge {
+	if o.gauge == nil {
+		g := &gauge{o: o, sorters: make([]sorter, o.pool.Size())}
+		g.averaging, g.linking = team.NewSweep(o.pool, g.averageBlock), team.NewSweep(o.pool, g.linkBlock)
+		o.gauge = g
+	}
+	return o.gauge
+}
+
+// averaged returns the weighted mean of some terms as a metric.
+func averaged(terms rowTerms) measure {
+	return func(o *Objective) float64 {
+		g := o.gauged()
+		g.terms = terms
+		return o.sweep(g.averaging, nil, 0)[0].Value() / o.weight
+	}
+}
+
+func (g *gauge) averageBlock(worker, lo, hi int) {
+	o, s := g.o, &g.o.scratch[worker]
+	predictions, terms := s.scores.sized(hi-lo), s.terms[:hi-lo]
+	g.predict(predictions, lo)
+	g.terms(terms, o.Labels[lo:hi], predictions)
+	o.totals.Of(worker)[0].Add(o.weigh(terms, lo))
+}
+
+func (g *gauge) predict(dst [][]float64, lo int) {
+	for k := range dst {
+		copy(dst[k], g.o.Scores[k][lo:])
+	}
+	if linked, ok := g.o.Loss.(Linked); ok {
+		linked.Link(dst)
+	}
+}
+
+func (g *gauge) linkBlock(worker, lo, hi int) {
+	g.predict(g.o.scratch[worker].scores.of(g.predictions, lo, hi), lo)
+}
+
+// everyRow returns the labels, weights and events of all ranks.
+func (g *gauge) everyRow() *Rows {
+	if g.all == nil {
+		g.all = &Rows{Labels: g.gathered(g.o.Labels), Weights: g.gathered(g.o.Weights), Events: g.gathered(g.o.Events)}
+	}
+	return g.all
+}
+
+// gathered joins a column of every rank, and is nil if they all are.
+func (g *gauge) gathered(column []float64) []float64 {
+	if g.o.reducer.Ranks() == 1 {
+		return column
+	}
+	if all := slices.Concat(team.Gather(g.o.reducer, column)...); len(all) > 0 {
+		return all
+	}
+	return nil
+}

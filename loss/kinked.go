@@ -1,0 +1,145 @@
+package loss
+
+import (
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// residualQuantiles puts the searches of kinked losses, and Huber's threshold,
+// to a selector.
+type residualQuantiles struct {
+	o        *Objective
+	selector *selector
+	answer   [1]float64
+
+	// What the running selection works on.
+	output       int
+	sign, centre float64
+	levels       []float64
+
+	// The methods of these names, bound once.
+	residuals, sizes, kinks func(s *scratch, part, lo, hi int) (values, weights []float64)
+	weighing                *team.Sweep
+}
+
+func (o *Objective) residuals() *residualQuantiles {
+	if o.quantiles == nil {
+		q := &residualQuantiles{o: o, selector: newSelector(o)}
+		q.residuals, q.sizes, q.kinks = q.residualsBlock, q.sizesBlock, q.kinksBlock
+		q.weighing = team.NewSweep(o.pool, q.weighKinksBlock)
+		o.quantiles = q
+	}
+	return o.quantiles
+}
+
+func (q *residualQuantiles) one(question selection) float64 {
+	q.selector.run(q.answer[:], question)
+	return q.answer[0]
+}
+
+// constant returns the middle of the best constants, as the usual median is.
+func (q *residualQuantiles) constant(output int, level float64) float64 {
+	o := q.o
+	question := selection{values: q.residuals, parts: 1, weight: o.weight, level: level, size: o.meanSize(0)}
+	q.output, q.sign = output, 1
+	lowest := q.one(question)
+	q.sign, question.level = -1, 1-level
+	return lowest + float64((-q.one(question)-lowest)/2)
+}
+
+// leaves sets each leaf's lowest best value.
+func (q *residualQuantiles) leaves(output int, level float64, leafOf []uint16, values []float64) {
+	q.output, q.sign = output, 1
+	size := q.o.mean / float64(len(q.o.Scores))
+	q.selector.run(values, selection{values: q.residuals, parts: 1, weight: q.o.weight, leafOf: leafOf, level: level, size: size})
+}
+
+func (q *residualQuantiles) residualsBlock(s *scratch, _, lo, hi int) (values, weights []float64) {
+	values = s.terms[:hi-lo]
+	kernel.Sub(values, q.o.Labels[lo:], q.o.Scores[q.output][lo:])
+	if q.sign < 0 {
+		kernel.Scale(values, -1, values)
+	}
+	return values, q.o.weightsOf(lo, hi)
+}
+
+// medianSize returns the median distance of the residuals from a centre.
+func (q *residualQuantiles) medianSize(centre, about float64) float64 {
+	q.centre = centre
+	return q.one(selection{values: q.sizes, parts: 1, weight: q.o.weight, level: 0.5, size: about})
+}
+
+func (q *residualQuantiles) sizesBlock(s *scratch, _, lo, hi int) (values, weights []float64) {
+	q.o.residualSizes(s.terms[:hi-lo], q.centre, lo)
+	return s.terms[:hi-lo], q.o.weightsOf(lo, hi)
+}
+
+// meanSize returns the mean distance of the residuals from a centre.
+func (o *Objective) meanSize(centre float64) float64 {
+	return o.means(1, func(s *scratch, lo, hi int) [][]float64 {
+		sizes := s.gradients.sized(hi - lo)[:1]
+		o.residualSizes(sizes[0], centre, lo)
+		return sizes
+	})[0]
+}
+
+// residualSizes sets dst to |label - score - centre| on a block of rows from lo on.
+func (o *Objective) residualSizes(dst []float64, centre float64, lo int) {
+	kernel.Sub(dst, o.Labels[lo:], o.Scores[0][lo:])
+	if centre != 0 {
+		shift(dst, dst, -centre)
+	}
+	kernel.Abs(dst, dst)
+}
+
+func (o *Objective) weightsOf(lo, hi int) []float64 {
+	if o.Weights == nil {
+		return nil
+	}
+	return o.Weights[lo:hi]
+}
+
+// multiplier returns the best multiplier of a step h. Each row has its kink at
+// residual/h, where the slope rises by weight*|h|, so the minimum is the quantile
+// of the kinks at which those rises have made up for the slope before any of them.
+func (q *residualQuantiles) multiplier(step Step, levels []float64, guess float64) float64 {
+	q.levels = levels
+	sums := q.o.sweep(q.weighing, step, 0)
+	rises, fall := sums[0].Value(), sums[1].Value()
+	if !(rises > 0) {
+		return rises
+	}
+	kink := q.one(selection{values: q.kinks, parts: len(levels), weight: rises, level: fall / rises, size: guess})
+	if !(kink > 0) || math.IsInf(kink, 0) {
+		return 0
+	}
+	return kink
+}
+
+func (q *residualQuantiles) weighKinksBlock(worker, lo, hi int) {
+	s, sums := &q.o.scratch[worker], q.o.totals.Of(worker)
+	terms := s.terms[:hi-lo]
+	for k, level := range q.levels {
+		h, rises := q.rises(s, k, lo, hi)
+		sums[0].Add(rises)
+		kernel.BySign(terms, h, 1-level, 0, level)
+		kernel.Mul(terms, terms, rises)
+		sums[1].Add(terms)
+	}
+}
+
+func (q *residualQuantiles) rises(s *scratch, output, lo, hi int) (h, rises []float64) {
+	h, rises = q.o.step.Values(output, lo, hi, s.step.own[0][:hi-lo]), s.gradients.own[0][:hi-lo]
+	kernel.Abs(rises, h)
+	return h, q.o.weigh(rises, lo)
+}
+
+func (q *residualQuantiles) kinksBlock(s *scratch, output, lo, hi int) (values, weights []float64) {
+	h, rises := q.rises(s, output, lo, hi)
+	values = s.terms[:hi-lo]
+	kernel.Sub(values, q.o.Labels[lo:], q.o.Scores[output][lo:])
+	kernel.Div(values, values, h)
+	return values, rises
+}
