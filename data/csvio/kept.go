@@ -16,22 +16,29 @@ type keptChunk struct {
 // keptColumn is a stored held column. It has no form if the column was not kept.
 type keptColumn struct {
 	form   data.Kind
-	floats spill.Ref[float64]
-	codes  spill.Ref[int32]
+	floats spill.Narrow[float64, float32]
+	codes  spill.Narrow[int32, int16]
 	levels *spill.Texts
 }
 
 func keep(block *spill.Block, column held) keptColumn {
 	if column.form != data.Text {
-		return keptColumn{form: column.form, floats: spill.Put(block, column.Float64)}
+		return keptColumn{form: column.form, floats: spill.PutNarrow[float32](block, column.Float64)}
 	}
-	return keptColumn{form: data.Text, codes: spill.Put(block, column.Codes), levels: new(spill.PutTexts(block, column.Levels))}
+	return keptColumn{form: data.Text, codes: spill.PutNarrow[int16](block, column.Codes), levels: new(spill.PutTexts(block, column.Levels))}
 }
 
-func (k keptColumn) load(buffers *data.Column) (column held, err error) {
+// buffers is the memory that a kept column is loaded into.
+type buffers struct {
+	fetched []byte
+	floats  []float64
+	codes   []int32
+}
+
+func (k keptColumn) load(into *buffers) (column held, err error) {
 	if column.form = k.form; k.form != data.Text {
-		column.Float64, err = k.floats.Get(&buffers.Float64)
-	} else if column.Codes, err = k.codes.Get(&buffers.Codes); err == nil {
+		column.Float64, err = k.floats.Get(&into.fetched, &into.floats)
+	} else if column.Codes, err = k.codes.Get(&into.fetched, &into.codes); err == nil {
 		column.Levels, err = k.levels.Get()
 	}
 	return column, err

@@ -22,7 +22,7 @@ type job struct {
 	footer  string // a note about it
 	kept    keptChunk
 	block   spill.Block
-	buffers []data.Column // that kept columns are fetched into
+	buffers []buffers
 	tallies []tally
 	uses    []int64
 	batch   data.Batch
@@ -154,7 +154,7 @@ func (j *job) load(requests []request) (err error) {
 	j.chunk.Name, j.chunk.Line = j.kept.name, j.kept.line
 	raw.Resize(&j.columns, len(requests))
 	raw.Resize(&j.buffers, len(requests)+1)
-	j.lines, err = j.kept.lines.Get(&j.buffers[len(requests)].Codes)
+	j.lines, err = j.kept.lines.Get(&j.buffers[len(requests)].codes)
 	for k := 0; k < len(requests) && err == nil; k++ {
 		j.columns[k], err = j.kept.columns[requests[k].column].load(&j.buffers[k])
 	}

@@ -36,8 +36,9 @@ func NewStore(budget int64) *Store {
 // Block gathers slices, to store them with one write. The zero value is ready,
 // and it is ready again after Commit.
 type Block struct {
-	bytes []byte
-	place *place
+	bytes   []byte
+	place   *place
+	scratch []uint64
 }
 
 // place is where a block went.
@@ -68,7 +69,7 @@ func Put[T raw.Number](b *Block, values []T) Ref[T] {
 // Commit stores a block, unless Err then says otherwise.
 func (s *Store) Commit(b *Block) {
 	bytes, at := b.bytes, b.place
-	*b = Block{bytes: bytes[:0]}
+	b.bytes, b.place = bytes[:0], nil
 	size := int64(len(bytes))
 	if size == 0 || s.Err() != nil {
 		return

@@ -1,6 +1,8 @@
 package spill
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"testing"
 )
@@ -32,5 +34,23 @@ func TestValuesComeBackFromMemoryAndFile(t *testing.T) {
 	}
 	if err := store.Close(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestNarrowingLosesNothing(t *testing.T) {
+	for _, c := range []struct {
+		values []float64
+		small  bool
+	}{
+		{[]float64{1, -2.5, math.NaN(), math.Inf(1), math.Copysign(0, -1)}, true},
+		{[]float64{1, 0.1}, false}, {[]float64{1<<24 + 1}, false}, {[]float64{1e300}, false},
+	} {
+		var block Block
+		stored := PutNarrow[float32](&block, c.values)
+		NewStore(100).Commit(&block)
+		got, err := stored.Get(new([]byte), new([]float64))
+		if err != nil || stored.small != c.small || fmt.Sprint(got) != fmt.Sprint(c.values) {
+			t.Errorf("%v came back as %v, %v; narrowed: %v", c.values, got, err, stored.small)
+		}
 	}
 }
