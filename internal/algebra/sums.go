@@ -1,0 +1,99 @@
+// Package algebra holds the sums over rows and the small solver that the linear
+// learners share. No result depends on the thread count or the kernel set.
+package algebra
+
+import (
+	"math/bits"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// Block is the rows that one call adds to Sums, which is its shard's own. Where
+// there are several bands, each adds to a different part of Sums.
+type Block struct {
+	Worker, Lo, Hi int
+	Band, Bands    int
+	Sums           []float64
+}
+
+// Summer totals a vector over all rows. The rows are cut into shards by their
+// number and the vector's length alone, and shards are added in order.
+type Summer struct {
+	pool        *team.Pool
+	reducer     team.Reducer
+	shards      [][]float64
+	rows, bands int
+	add         func(Block)
+
+	clearing, adding team.Task
+}
+
+// NewSummer binds add to so many rows. It may be run in up to mostBands bands.
+func NewSummer(pool *team.Pool, reducer team.Reducer, rows, length, mostBands int, add func(Block)) *Summer {
+	const mostShards, fewestRows, mostNumbers = 64, 4 * team.BlockRows, 1 << 21
+	shards := max(1, min(mostShards, rows/fewestRows, mostNumbers/max(1, length)))
+	shards = 1 << (bits.Len(uint(shards)) - 1)
+	s := &Summer{pool: pool, reducer: reducer, shards: memory.Matrix[float64](shards, length), rows: rows, add: add}
+	s.bands = max(1, min(mostBands, (pool.Size()+shards-1)/shards))
+	s.clearing, s.adding = func(_, shard int) { clear(s.shards[shard]) }, s.addPiece
+	return s
+}
+
+func (s *Summer) addPiece(worker, piece int) {
+	shard, blocks := piece/s.bands, (s.rows+team.BlockRows-1)/team.BlockRows
+	if s.bands == 1 {
+		clear(s.shards[shard])
+	}
+	for block := shard * blocks / len(s.shards); block < (shard+1)*blocks/len(s.shards); block++ {
+		lo := block * team.BlockRows
+		s.add(Block{worker, lo, min(lo+team.BlockRows, s.rows), piece % s.bands, s.bands, s.shards[shard]})
+	}
+}
+
+// Run returns the totals over every rank's rows, valid until the next call.
+func (s *Summer) Run() []float64 {
+	if s.bands > 1 {
+		s.pool.Run(len(s.shards), s.clearing)
+	}
+	s.pool.Run(len(s.shards)*s.bands, s.adding)
+	totals := s.shards[0]
+	for _, shard := range s.shards[1:] {
+		kernel.Add(totals, totals, shard)
+	}
+	Reduce(s.reducer, totals, kernel.Add)
+	return totals
+}
+
+// Reduce replaces values by what combine makes of every rank's, in rank order.
+func Reduce(reducer team.Reducer, values []float64, combine func(dst, x, y []float64)) {
+	if reducer.Ranks() == 1 {
+		return
+	}
+	shares := team.Gather(reducer, values)
+	copy(values, shares[0])
+	for _, share := range shares[1:] {
+		combine(values, values, share)
+	}
+}
+
+// Ones is a block of ones, which stands for weights that are not given.
+var Ones = func() []float64 {
+	ones := make([]float64, team.BlockRows)
+	for i := range ones {
+		ones[i] = 1
+	}
+	return ones
+}()
+
+// Total returns the sum of at most a block of terms.
+func Total(terms []float64) float64 { return kernel.Inner(terms, Ones) }
+
+// OrOnes returns weights, or n ones if they are nil.
+func OrOnes(weights []float64, n int) []float64 {
+	if weights == nil {
+		return Ones[:n]
+	}
+	return weights
+}

@@ -1,0 +1,129 @@
+package linear
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
+	"github.com/coppice-ml/coppice/linear/raw"
+)
+
+// matrix is a design's stored values on some rows: dense columns whole, and the
+// others' entries row by row, in order of position.
+type matrix struct {
+	rows      int
+	dense     [][]float64 // from position 1
+	starts    []int
+	positions []int32
+	values    []float64
+}
+
+func (m *matrix) row(i int) (positions []int32, values []float64) {
+	return m.positions[m.starts[i]:m.starts[i+1]], m.values[m.starts[i]:m.starts[i+1]]
+}
+
+type entry struct {
+	row, position int32
+	value         float64
+}
+
+// loader fills a matrix batch by batch.
+type loader struct {
+	*design
+	matrix  *matrix
+	entries []entry
+	buffer  []float64
+}
+
+// load reads so many rows, which the scanner numbers from start. Rows that the
+// survey has not seen need checking.
+func (d *design) load(ctx context.Context, scan learner.Scanner, start, rows, entries int, check bool) (*matrix, error) {
+	m := &matrix{rows, memory.Matrix[float64](d.dense-1, rows), make([]int, rows+1), memory.Make[int32](entries)[:0], memory.Make[float64](entries)[:0]}
+	if rows == 0 {
+		return m, nil
+	}
+	l := loader{design: d, matrix: m}
+	return m, scan(ctx, func(first int, batch *data.Batch) error {
+		if check {
+			if err := raw.CheckFinite(batch, d.features); err != nil {
+				return err
+			}
+		}
+		eachOf(d.pool, d.dense-1, func(_, j int) { l.loadDense(1+j, m.dense[j][first-start:][:batch.Rows], batch) })
+		l.entries, l.buffer = l.entries[:0], slices.Grow(l.buffer[:0], batch.Rows)[:batch.Rows]
+		for j := range d.places {
+			l.findEntries(&d.places[j], &batch.Columns[j])
+		}
+		m.append(first-start, batch.Rows, l.entries)
+		return nil
+	})
+}
+
+func (l *loader) loadDense(position int, dst []float64, batch *data.Batch) {
+	c, unit := &l.columns[position-1], l.units[position]
+	kernel.Standardise(dst, batch.Columns[c.Feature].Floats(0, batch.Rows, dst), c.Centre, unit)
+	if isFinite(kernel.MaxAbs(dst)) {
+		return
+	}
+	for i, value := range dst {
+		if math.IsNaN(value) {
+			dst[i] = (c.Fill - c.Centre) * unit
+		}
+	}
+}
+
+func (l *loader) findEntries(p *place, c *data.Column) {
+	for i, code := range c.Codes {
+		position := p.missing
+		if code != data.Missing {
+			position = p.levels[code]
+		}
+		if position != 0 {
+			l.entries = append(l.entries, entry{int32(i), position, 1})
+		}
+	}
+	sparse := int(p.number) >= l.dense
+	if p.number == 0 || !sparse && p.missing == 0 {
+		return
+	}
+	values := c.Float64
+	if !c.Sparse {
+		values = c.Floats(0, len(l.buffer), l.buffer)
+	}
+	for i, value := range values {
+		row, missing := int32(i), math.IsNaN(value)
+		if c.Sparse {
+			row = c.Index[i]
+		}
+		if missing {
+			value = l.columns[p.number-1].Fill
+		}
+		if sparse && value != 0 {
+			l.entries = append(l.entries, entry{row, p.number, value * l.units[p.number]})
+		}
+		if missing && p.missing != 0 {
+			l.entries = append(l.entries, entry{row, p.missing, 1})
+		}
+	}
+}
+
+// append sorts a batch's entries by row, keeping their order within each.
+func (m *matrix) append(first, rows int, entries []entry) {
+	ends, end := m.starts[first+1:][:rows], len(m.values)
+	m.positions = slices.Grow(m.positions, len(entries))[:end+len(entries)]
+	m.values = slices.Grow(m.values, len(entries))[:end+len(entries)]
+	for _, e := range entries {
+		ends[e.row]++
+	}
+	for i, count := range ends {
+		ends[i], end = end, end+count
+	}
+	for _, e := range entries {
+		m.positions[ends[e.row]], m.values[ends[e.row]] = e.position, e.value
+		ends[e.row]++
+	}
+}
