@@ -26,37 +26,53 @@ func (j *judge) categoryOrder(penalty float64) categoryOrder {
 	return order
 }
 
-// key also returns the gain of giving the bin a value of its own.
-func (o *categoryOrder) key(cell sums, bin int) (key uint64, gain float64) {
-	curvature := max(o.judge.curvature(cell), 0.5)
-	excess := float64(cell.gradient) - float64(o.mean*curvature)
-	return radix.Key(excess/(curvature+o.smoothing))&^math.MaxUint16 | uint64(bin), float64(excess*excess) / curvature
+// excess is how far a bin's gradient is from its share of the node's.
+func (o *categoryOrder) excess(cell sums) (excess, curvature float64) {
+	curvature = o.judge.curvature(cell)
+	const unrounded = 0x1p-30 // keeps a bin whose curvature rounded to nothing finite
+	return float64(cell.gradient) - float64(o.mean*curvature), curvature + unrounded
+}
+
+func (o *categoryOrder) key(cell sums, bin int) uint64 {
+	excess, curvature := o.excess(cell)
+	return radix.Key(excess/(curvature+o.smoothing))&^math.MaxUint16 | uint64(bin)
+}
+
+// spread returns the gain of giving each bin its own value, and how many bins have rows.
+func (o *categoryOrder) spread(histogram []int64, bins int) (gain float64, used int) {
+	var before sums
+	for bin := range bins {
+		through := upTo(histogram, bin)
+		cell := through.minus(before)
+		excess, curvature := o.excess(cell)
+		gain, used, before = gain+float64(excess*excess)/curvature, used+int(uint64(-cell.mass)>>63), through
+	}
+	return gain, used
 }
 
 // bestCategories needs room in keys for twice the column's bins.
-func (j *judge) bestCategories(histogram []int64, c *column, penalty float64, keys []uint64) (best candidate) {
-	order, spare := j.categoryOrder(penalty), keys[c.bins:]
-	keys = keys[:0]
-	var bound float64
-	var before sums
-	for bin := range c.bins {
-		through := upTo(histogram, bin)
-		if through.mass != before.mass {
-			key, gain := order.key(through.minus(before), bin)
-			keys, bound, before = append(keys, key), bound+gain, through
-		}
-	}
+func (j *judge) bestCategories(histogram []int64, c *column, keys []uint64) (best candidate) {
+	order, spare := j.categoryOrder(c.penalty), keys[c.bins:]
 	var cost float64
-	if penalty > 0 {
-		if cost = penalty * j.variance * float64(len(keys)-2); bound <= cost {
+	if c.penalty > 0 {
+		// Levels that differ no more than chance would have them are not worth sorting.
+		gain, used := order.spread(histogram, c.bins)
+		free := float64(max(used-2, 0))
+		if cost = float64(c.penalty * j.variance * free); gain <= cost+float64(c.penalty*j.variance*math.Sqrt(8*free)) {
 			return best
 		}
 	}
+	keys = keys[:0]
+	var before, left sums
+	for bin := range c.bins {
+		if through := upTo(histogram, bin); through.mass != before.mass {
+			keys, before = append(keys, order.key(through.minus(before), bin)), through
+		}
+	}
 	radix.Sort(keys, spare)
-	var left sums
 	for _, key := range keys {
 		left = left.plus(inBin(histogram, int(uint16(key))))
-		if gain := j.gain(left, 0) - float64(cost); gain > best.gain {
+		if gain := j.gain(left, 0) - cost; gain > best.gain {
 			best = candidate{gain: gain, cut: key}
 		}
 	}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -30,6 +31,7 @@ type column struct {
 	categorical bool
 	edges       []float64
 	bins        int
+	firstBin    uint8 // 1 if no row is missing
 	// The column's cumulative histogram is histogram[offset:offset+2*cells].
 	offset, cells int
 
@@ -38,6 +40,9 @@ type column struct {
 	words   []uint16
 	rows    []uint32 // of the entries
 	common  uint8
+
+	constraint
+	penalty float64 // for each level of a category split
 }
 
 func (c *column) of(histogram []int64) []int64 { return histogram[c.offset : c.offset+2*c.cells] }
@@ -60,7 +65,8 @@ func wholeWords(rows int) int { return (rows + 63) / 64 }
 // rows from its parent's columns, which are binned once.
 func binnedColumns(ctx context.Context, rows *learner.Data, bins int) ([]column, error) {
 	if rows.Parent == nil {
-		return sharedColumns(ctx, rows, bins, rows.Pool)
+		columns, err := sharedColumns(ctx, rows, bins, rows.Pool)
+		return slices.Clone(columns), err
 	}
 	parent, err := sharedColumns(ctx, rows.Parent, bins, rows.Pool)
 	if err != nil {
@@ -81,7 +87,13 @@ func sharedColumns(ctx context.Context, rows *learner.Data, bins int, pool *team
 		if err != nil {
 			return nil, err
 		}
-		return columns, fillColumns(ctx, rows, columns, pool)
+		err = fillColumns(ctx, rows, columns, pool)
+		for j := range columns {
+			if c := &columns[j]; c.storage == inBytes && bytes.IndexByte(c.bytes[:rows.Rows], 0) < 0 {
+				c.firstBin = 1
+			}
+		}
+		return columns, err
 	})
 }
 

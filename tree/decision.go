@@ -7,11 +7,11 @@ import (
 // decide turns a candidate into a split. It sets goesLeft for each bin, and
 // returns the sums of the left side. Missing values and levels that the node
 // has not seen go to the larger side, or with the missing rows if it has some.
-func (j *judge) decide(best candidate, histogram []int64, c *column, penalty float64, goesLeft []uint8) (Split, sums) {
+func (j *judge) decide(best candidate, histogram []int64, c *column, goesLeft []uint8) (Split, sums) {
 	split := Split{Feature: int32(c.feature)}
 	var left sums
 	if c.categorical {
-		left = j.decideCategories(best, histogram, penalty, goesLeft)
+		left = j.decideCategories(best, histogram, c.penalty, goesLeft)
 	} else {
 		split.Threshold, left = j.decideThreshold(best, histogram, c, goesLeft)
 	}
@@ -39,7 +39,7 @@ func (j *judge) decideCategories(best candidate, histogram []int64, penalty floa
 	for bin := range goesLeft {
 		goesLeft[bin] = 0
 		if cell := inBin(histogram, bin); cell.mass != 0 {
-			if key, _ := order.key(cell, bin); key <= best.cut {
+			if order.key(cell, bin) <= best.cut {
 				goesLeft[bin], left = 1, left.plus(cell)
 			}
 		}
@@ -65,10 +65,8 @@ func (j *judge) decideThreshold(best candidate, histogram []int64, c *column, go
 	} else {
 		threshold = c.edges[bin-1]
 	}
-	for b := range goesLeft[:bin+1] {
-		goesLeft[b] = 1
-	}
-	clear(goesLeft[bin+1:])
+	clear(goesLeft)
+	invertBytes(goesLeft[:bin+1])
 	if missingLeft {
 		return threshold, upTo(histogram, bin)
 	}

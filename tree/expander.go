@@ -6,35 +6,36 @@ import (
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
-// expander does the heavy work of one split on all workers: it moves the rows,
-// builds the smaller child's histogram, subtracts it, and scans both children.
+// rowsPerPart is the size at which sharing rows out starts to pay.
+const rowsPerPart = 2048
+
+// expander does the heavy work of one split on a pool's workers: it moves the
+// rows, builds the smaller child's histogram, subtracts it, and scans both children.
 //
 // A large child is shared out by rows, and the workers' partial histograms are
 // added up. A small child, or a wide table, is shared out by columns, so that
 // each histogram stays in one core's cache.
 type expander struct {
 	*layout
-	pool        *team.Pool
-	reducer     team.Reducer
-	constraints []constraint
-	penalties   []float64 // by feature, for category splits
+	pool    *team.Pool
+	reducer team.Reducer
+	// pieces are the groups, cut up to occupy every worker.
+	pieces []group
 
-	shards       []shard
+	cursors      []cursor
 	sides        [3][]uint8 // by storage
-	accumulators []accumulator
+	accumulators []*accumulator
 	partials     [][]int64
-	keys         [][]uint64
-	sample       []uint64
-	leafOf       []uint16
 
-	// The expansion in hand. Without a rule, the leaf's own rows are picked.
-	leaf                                                                  int
-	rule                                                                  *rule
-	built                                                                 child
-	sibling                                                               child
-	parts                                                                 int
-	isReady                                                               bool // whether a column's histogram is final as soon as it is built
-	resetTask, moveTask, byRowsTask, byColumnsTask, finishTask, labelTask team.Task
+	// The expansion in hand.
+	rule           rule
+	sample         []uint64
+	built, sibling child
+	parts          int
+	isReady        bool // whether a column's histogram is final as soon as it is built
+
+	moveTask, byRowsTask, byColumnsTask, finishTask team.Task
+	_                                               [64]byte
 }
 
 // child is a leaf whose histogram is wanted, and the splits found in it.
@@ -45,87 +46,59 @@ type child struct {
 	found     []candidate
 }
 
-// rowsPerPart is the size at which sharing rows out starts to pay.
-const rowsPerPart = 2048
-
-func newExpander(l *layout, p *packer, leaves int, pool *team.Pool, reducer team.Reducer) *expander {
-	e := &expander{layout: l, pool: pool, reducer: reducer}
-	workers := pool.Size()
-	for i, peaks := range l.peaks {
-		e.shards = append(e.shards, newShard(l.edges[i], l.edges[i+1], l.fitted, leaves))
-		e.shards[i].peaks = peaks
+// newExpander takes an accumulator for each of the pool's workers.
+func newExpander(l *layout, shards []shard, accumulators []*accumulator, pool *team.Pool, reducer team.Reducer) *expander {
+	e := &expander{layout: l, pool: pool, reducer: reducer, pieces: l.pieces(pool.Size()), accumulators: accumulators, partials: make([][]int64, pool.Size())}
+	for i := range shards {
+		e.cursors = append(e.cursors, newCursor(&shards[i]))
 	}
-	scratch, mostBins := 0, 0
-	for i := range l.groups {
-		g := &l.groups[i]
-		scratch = max(scratch, g.scratchSize())
-		if g.storage() != inBytes && e.sides[g.storage()] == nil {
-			e.sides[g.storage()] = make([]uint8, 64*wholeWords(l.rows))
-		}
-	}
-	for j := range l.columns {
-		mostBins = max(mostBins, l.columns[j].bins)
-	}
-	for _, cells := range memory.Matrix[int64](workers, scratch) {
-		e.accumulators = append(e.accumulators, accumulator{cells: cells, packer: p})
-	}
-	e.keys, e.partials = memory.Matrix[uint64](workers, 2*mostBins), make([][]int64, workers)
 	for _, c := range []*child{&e.built, &e.sibling} {
-		c.usable, c.found = make([]bool, len(l.columns)), make([]candidate, len(l.columns))
+		c.usable, c.found = make([]bool, len(l.columns), len(l.columns)+64), make([]candidate, len(l.columns))
 	}
-	e.resetTask = func(_, i int) { e.shards[i].reset() }
-	e.labelTask = func(_, i int) { e.shards[i].label(e.leafOf) }
-	e.moveTask, e.byRowsTask, e.byColumnsTask, e.finishTask = e.moveShard, e.buildPart, e.buildShare, e.finishShare
+	e.moveTask, e.byRowsTask, e.byColumnsTask, e.finishTask = e.moveShard, e.buildPart, e.buildPiece, e.finishPiece
 	return e
 }
 
-// reset puts all rows in leaf 0.
-func (e *expander) reset(sample []uint64) {
-	e.sample = sample
-	e.pool.Run(len(e.shards), e.resetTask)
-}
-
-// label writes each row's leaf.
-func (e *expander) label(leafOf []uint16) {
-	e.leafOf = leafOf
-	e.pool.Run(len(e.shards), e.labelTask)
-}
-
-// move splits a leaf's rows, of which there are about so many, and builds nothing.
-func (e *expander) move(leaf int, r *rule, rows int) {
-	e.leaf, e.rule = leaf, r
-	if rows < rowsPerPart/2 {
-		for i := range e.shards {
+// move follows the rule for a set of about so many rows, and builds nothing.
+func (e *expander) move(rows int) {
+	if rows < 4*rowsPerPart {
+		for i := range e.cursors {
 			e.moveShard(0, i)
 		}
 	} else {
-		e.pool.Run(len(e.shards), e.moveTask)
+		e.pool.Run(len(e.cursors), e.moveTask)
+	}
+}
+
+// aim sets the column of the next rule.
+func (e *expander) aim(c *column) {
+	if e.rule.column = c; c != nil && c.storage != inBytes && e.sides[c.storage] == nil {
+		e.sides[c.storage] = make([]uint8, 64*wholeWords(e.rows))
 	}
 }
 
 func (e *expander) moveShard(_, i int) {
-	s := &e.shards[i]
-	if e.rule == nil {
-		s.pick(s.rows(&s.leaves[e.leaf]), e.sample)
+	c := &e.cursors[i]
+	if e.rule.column == nil {
+		c.pick(c.rows(&c.sets[e.rule.from]), e.sample)
 	} else {
-		s.pick(s.split(e.leaf, e.rule, e.sides[e.rule.column.storage]), e.sample)
+		c.pick(c.split(&e.rule, e.sides[e.rule.column.storage]), e.sample)
 	}
 }
 
-// build moves rows as move does, and fills e.built's histogram from the picked
-// ones. If finish is set it goes on to what e.finish does.
-func (e *expander) build(leaf int, r *rule, rows, picked int, finish bool) {
+// build fills e.built's histogram from the rows that the rule moves, or if it
+// has no column from all rows of its set. If finish is set it goes on to e.finish.
+func (e *expander) build(rows, picked int, finish bool) {
 	workers, ranks := e.pool.Size(), e.reducer.Ranks()
-	e.parts = min(workers, len(e.shards), picked/ranks/rowsPerPart)
+	e.parts = min(workers, len(e.cursors), picked/ranks/rowsPerPart)
 	if e.parts < 2 || e.sparse || len(e.groups) >= 4*workers {
 		e.parts, e.isReady = 1, finish && ranks == 1
-		e.move(leaf, r, rows)
-		e.pool.Run(len(e.shares), e.byColumnsTask)
+		e.move(rows)
+		e.pool.Run(len(e.pieces), e.byColumnsTask)
 		if e.isReady {
 			return
 		}
 	} else {
-		e.leaf, e.rule = leaf, r
 		e.pool.Run(e.parts, e.byRowsTask)
 	}
 	if ranks > 1 || !finish {
@@ -141,7 +114,7 @@ func (e *expander) build(leaf int, r *rule, rows, picked int, finish bool) {
 }
 
 func (e *expander) buildPart(worker, part int) {
-	for i := part; i < len(e.shards); i += e.parts {
+	for i := part; i < len(e.cursors); i += e.parts {
 		e.moveShard(worker, i)
 	}
 	histogram := e.built.histogram
@@ -152,34 +125,36 @@ func (e *expander) buildPart(worker, part int) {
 		histogram = e.partials[part]
 	}
 	for i := range e.groups {
-		e.accumulators[worker].build(histogram, &e.groups[i], e.shards[part:], e.parts)
+		e.accumulators[worker].build(histogram, &e.groups[i], e.cursors[part:], e.parts)
 	}
 }
 
-func (e *expander) buildShare(worker, share int) {
-	e.accumulators[worker].build(e.built.histogram, &e.shares[share], e.shards, 1)
+func (e *expander) buildPiece(worker, piece int) {
+	e.accumulators[worker].build(e.built.histogram, &e.pieces[piece], e.cursors, 1)
 	if e.isReady {
-		e.finishShare(worker, share)
+		e.finishPiece(worker, piece)
 	}
 }
 
 // finish completes the built histogram, subtracts it from the sibling's, which
 // holds their parent's, and finds both children's splits.
-func (e *expander) finish() { e.pool.Run(len(e.shares), e.finishTask) }
+func (e *expander) finish() { e.pool.Run(len(e.pieces), e.finishTask) }
 
-func (e *expander) finishShare(worker, share int) {
-	for _, c := range e.shares[share].columns {
-		built := c.of(e.built.histogram)
-		for _, partial := range e.partials[1:e.parts] {
-			kernel.AddInts(built, c.of(partial))
-		}
-		if c.storage == inEntries {
-			c.fillCommonBin(built, e.built.judge.total)
-		}
-		e.scan(worker, &e.built, c)
-		if e.sibling.histogram != nil {
-			kernel.SubInts(c.of(e.sibling.histogram), built)
-			e.scan(worker, &e.sibling, c)
+func (e *expander) finishPiece(worker, piece int) {
+	for _, b := range e.pieces[piece].bundles {
+		for _, c := range b.columns {
+			built := c.of(e.built.histogram)
+			for _, partial := range e.partials[1:e.parts] {
+				kernel.AddInts(built, c.of(partial))
+			}
+			if c.storage == inEntries {
+				c.fillCommonBin(built, e.built.judge.total)
+			}
+			e.scan(worker, &e.built, c)
+			if e.sibling.histogram != nil {
+				kernel.SubInts(c.of(e.sibling.histogram), built)
+				e.scan(worker, &e.sibling, c)
+			}
 		}
 	}
 }
@@ -188,9 +163,9 @@ func (e *expander) scan(worker int, leaf *child, c *column) {
 	switch {
 	case !leaf.usable[c.position]:
 	case c.categorical:
-		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, e.penalties[c.feature], e.keys[worker])
+		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, e.accumulators[worker].keys)
 	default:
-		leaf.found[c.position] = leaf.judge.bestThreshold(c.of(leaf.histogram), c, e.constraints[c.feature].monotone)
+		leaf.found[c.position] = leaf.judge.bestThreshold(c.of(leaf.histogram), c)
 	}
 }
 
@@ -198,10 +173,13 @@ func (e *expander) scan(worker int, leaf *child, c *column) {
 // rounding are ties, which the first column wins.
 func (c *child) best() (best candidate) {
 	for j, usable := range c.usable {
-		if usable && c.found[j].gain > best.gain*(1+1e-10) {
+		if usable && c.found[j].gain > best.gain*(1+tie) {
 			best = c.found[j]
 			best.column = int32(j)
 		}
 	}
 	return best
 }
+
+// tie is the relative difference in gain that counts as none.
+const tie = 1e-10

@@ -4,230 +4,205 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync"
 
-	"github.com/coppice-ml/coppice/internal/kernel"
-	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
 )
 
-// histogramCacheBytes bounds the histograms kept for subtraction. A leaf whose
-// histogram was given up has it built again if it is split.
-const histogramCacheBytes = 256 << 20
-
 // grower grows one tree at a time, best leaf first.
+//
+// Expanding a leaf works out its two children; committing it puts them in the
+// tree. Leaves are committed strictly in order of gain, but small ones are
+// expanded ahead of their turn, one to a worker, since they are too small to
+// share out. An expansion that is never committed leaves no trace.
 type grower struct {
 	settings     *Learner
 	minCurvature float64
 	packer       *packer
-	expander     *expander
+	pool         *team.Pool
+	shards       []shard
+	together     *expander
+	alone        []*expander // by worker; nil if every leaf is shared out
 
-	leaves []leaf
-	queue  []int // the leaves worth splitting, best last
-	splits []Split
-	rule   rule
-	stream random.Stream
-	usable []bool // the tree's columns
+	usable    []bool // the tree's columns
+	leafOf    []uint16
+	leafOfSet []uint16
 
-	freeHistograms [][]int64
-	histogramsLeft int
+	// The mutex guards all that follows while workers expand leaves alone.
+	mutex      sync.Mutex
+	nodes      []node // never moves
+	leaves     []*node
+	queue      []*node // the leaves worth splitting, best last
+	splits     []Split
+	histograms histogramPool
+	tooCoarse  bool
+	paused     bool
+
+	resetTask, labelTask, workTask team.Task
 }
 
-type leaf struct {
+// node is a leaf of the tree so far, or a child of an expansion.
+type node struct {
 	total        sums
 	depth        int
 	lower, upper float64
 	groups       uint64 // the interaction sets that hold every feature above it
-	chance       uint64
+	stream       random.Stream
+	set          int // of rows, in the shards
 	histogram    []int64
+	worker       int // whose cache holds the histogram
 	best         candidate
-	parent       int // a split, or -1
+
+	leaf, parent int // its positions among the leaves, and its parent's among the splits
+
+	// An expansion has begun once the children are set. The larger one takes over
+	// the node's set and histogram.
+	larger, smaller *node
+	expanded        bool
+	split           Split
+	largerIsLeft    bool
 }
 
-// grow returns false if the packed residuals proved too coarse.
-func (g *grower) grow(sample []uint64, stream random.Stream) bool {
+// grow writes each row's leaf. It returns false if the packed residuals proved too coarse.
+func (g *grower) grow(sample []uint64, stream random.Stream, leafOf []uint16) bool {
 	g.start(sample, stream)
-	for len(g.queue) > 0 {
-		id := g.queue[len(g.queue)-1]
-		if g.packer.narrow && g.leaves[id].best.gain < g.noise(&g.leaves[id]) {
-			return false
+	for g.commit(); !g.finished(); g.commit() {
+		if next := g.queue[len(g.queue)-1]; g.suitsOneWorker(next) && len(g.queue) > 1 {
+			g.paused = false
+			g.pool.Run(len(g.alone), g.workTask)
+		} else {
+			g.begin(next)
+			g.expand(g.together, next)
+			next.expanded = true
 		}
-		g.queue = g.queue[:len(g.queue)-1]
-		g.split(id)
 	}
-	return true
+	g.leafOf, g.leafOfSet = leafOf, g.leafOfSet[:len(g.nodes)/2+1]
+	for i := range g.nodes {
+		g.histograms.release(&g.nodes[i])
+	}
+	for _, n := range g.leaves {
+		if g.leafOfSet[n.set] = uint16(n.leaf); n.smaller != nil {
+			g.leafOfSet[n.smaller.set] = uint16(n.leaf)
+		}
+	}
+	g.pool.Run(len(g.shards), g.labelTask)
+	return !g.tooCoarse
 }
 
 func (g *grower) start(sample []uint64, stream random.Stream) {
-	for i := range g.leaves {
-		g.release(&g.leaves[i])
+	g.nodes = append(g.nodes[:0], node{lower: math.Inf(-1), upper: math.Inf(1), groups: math.MaxUint64, stream: stream.Fork(0), parent: -1})
+	root := &g.nodes[0]
+	g.leaves, g.queue, g.splits, g.tooCoarse = append(g.leaves[:0], root), g.queue[:0], g.splits[:0], false
+	g.together.sample = sample
+	for _, e := range g.alone {
+		e.sample = sample
 	}
-	g.stream, g.queue, g.splits = stream, g.queue[:0], g.splits[:0]
-	g.leaves = append(g.leaves[:0], leaf{lower: math.Inf(-1), upper: math.Inf(1), groups: math.MaxUint64, parent: -1})
-	e := g.expander
-	e.reset(sample)
-	if len(e.columns) == 0 || g.packer.flat() {
-		return
+	g.pool.Run(len(g.shards), g.resetTask)
+	if len(g.usable) > 0 && !g.packer.flat() {
+		g.scanRoot(root, stream)
+		g.offer(root)
 	}
-	for j := range g.usable {
-		g.usable[j] = !e.constraints[e.columns[j].feature].barred
-	}
-	keepShare(g.usable, g.settings.ColumnFraction, stream)
-
-	root := &g.leaves[0]
-	root.histogram = g.takeHistogram()
-	e.built.histogram, e.sibling.histogram = root.histogram, nil
-	e.build(0, nil, e.rows, g.packer.rows.AllRows, false)
-	root.total = upTo(e.columns[0].of(root.histogram), e.columns[0].cells-1)
-	g.prepare(&e.built, 0)
-	e.finish()
-	g.offer(0, &e.built)
 }
 
-// split leaves the larger child in the leaf's place, with its histogram.
-func (g *grower) split(id int) {
-	e, parent := g.expander, &g.leaves[id]
-	rows := int(g.rows(parent.total))
-	if parent.histogram == nil {
-		parent.histogram = g.takeHistogram()
-		e.built.histogram, e.sibling.histogram, e.built.judge.total = parent.histogram, nil, parent.total
-		clear(e.built.usable)
-		e.build(id, nil, rows, rows, true)
-	}
-	g.divide(id)
-	smallerID := len(g.leaves) - 1
-	larger, smaller := &g.leaves[id], &g.leaves[smallerID]
-	if len(g.leaves) == g.settings.Leaves || !g.canSplit(larger) {
-		e.move(id, &g.rule, rows)
-		g.release(larger)
-	} else {
-		smaller.histogram = g.takeHistogram()
-		g.prepare(&e.built, smallerID)
-		g.prepare(&e.sibling, id)
-		e.build(id, &g.rule, rows, int(g.rows(smaller.total)), true)
-		g.offer(id, &e.sibling)
-		g.offer(smallerID, &e.built)
-	}
-	// Leaves past the number of splits still allowed will never get their turn.
-	surplus := max(0, len(g.queue)-(g.settings.Leaves-len(g.leaves)))
-	for _, hopeless := range g.queue[:surplus] {
-		g.release(&g.leaves[hopeless])
-	}
-	g.queue = slices.Delete(g.queue, 0, surplus)
-}
+func (g *grower) finished() bool { return len(g.queue) == 0 || g.tooCoarse }
 
-// divide records a leaf's best split, sets the rule for it and makes the two children.
-func (g *grower) divide(id int) {
-	e, p, parent := g.expander, g.packer, &g.leaves[id]
-	c, judge := &e.columns[parent.best.column], g.judge(parent)
-	g.rule.column, g.rule.moves = c, slices.Grow(g.rule.moves[:0], c.bins)[:c.bins]
-	split, leftSums := judge.decide(parent.best, c.of(parent.histogram), c, e.penalties[c.feature], g.rule.moves)
-	split.Gain = parent.best.gain / p.GradientScale * p.CurvatureScale / p.GradientScale
-	if parent.parent >= 0 {
-		g.splits[parent.parent].replace(^int32(id), int32(len(g.splits)))
-	}
-	parent.depth, parent.parent = parent.depth+1, len(g.splits)
-	parent.groups &= e.constraints[c.feature].groups
-	left, right := *parent, *parent
-	left.total, right.total = leftSums, parent.total.minus(leftSums)
-	if sign := e.constraints[c.feature].monotone; sign != 0 {
-		leftValue, _ := judge.fit(left.total)
-		rightValue, _ := judge.fit(right.total)
-		separate(sign, (leftValue+rightValue)/2, &left.lower, &left.upper, &right.lower, &right.upper)
-	}
-	larger, smaller := right, left
-	split.Left, split.Right = ^int32(len(g.leaves)), ^int32(id)
-	if g.rows(left.total) > g.rows(right.total) {
-		larger, smaller, split.Left, split.Right = left, right, split.Right, split.Left
-		for bin := range g.rule.moves {
-			g.rule.moves[bin] ^= 1
+// commit splits the best leaves for as long as they have been expanded.
+func (g *grower) commit() {
+	for !g.finished() {
+		n := g.queue[len(g.queue)-1]
+		if g.tooCoarse = g.packer.narrow && n.best.gain < g.noise(n); g.tooCoarse || !n.expanded {
+			return
 		}
-	}
-	g.rule.prepare()
-	smaller.histogram = nil
-	g.leaves[id] = larger
-	g.leaves, g.splits = append(g.leaves, smaller), append(g.splits, split)
-}
-
-func (g *grower) rows(s sums) int64 { return s.mass & (1<<g.packer.CountBits - 1) }
-
-func (g *grower) canSplit(l *leaf) bool {
-	return g.rows(l.total) >= 2*int64(g.settings.MinLeafRows) && (g.settings.MaxDepth == 0 || l.depth < g.settings.MaxDepth)
-}
-
-func (g *grower) noise(l *leaf) float64 {
-	return g.packer.noise(float64(l.total.gradient), float64(l.total.mass>>g.packer.CountBits), float64(g.rows(l.total)))
-}
-
-// judge states the settings in the packer's integer units.
-func (g *grower) judge(l *leaf) judge {
-	p, minRows := g.packer, int64(g.settings.MinLeafRows)
-	gradient, curvature := float64(l.total.gradient), float64(l.total.mass>>p.CountBits)
-	penalty, minCurvature := float64(g.settings.L2*p.CurvatureScale), max(1, g.minCurvature*p.CurvatureScale)
-	both := curvature + 2*penalty
-	j := judge{
-		Scan: kernel.Scan{
-			Gradient: gradient, Curvature: both, Penalty: penalty, MinCurvature: minCurvature, MaxCurvature: curvature - minCurvature,
-			MinRows: minRows, MaxRows: max(0, g.rows(l.total)-minRows), CountBits: p.CountBits,
-		},
-		total: l.total, l1: g.settings.L1 * p.GradientScale, lower: l.lower, upper: l.upper, chance: l.chance,
-		perScore: 1 / both, offset: gradient / both * gradient * (penalty / (curvature + penalty)),
-	}
-	if p.needsEnergy {
-		j.variance = p.variance()
-	}
-	return j
-}
-
-// prepare tells the expander how to scan a leaf.
-func (g *grower) prepare(c *child, id int) {
-	l, e := &g.leaves[id], g.expander
-	stream := g.stream.Fork(len(g.splits)).Fork(id)
-	if g.settings.RandomSplits {
-		l.chance = stream.At(-1) | 1
-	}
-	c.histogram, c.judge = l.histogram, g.judge(l)
-	if !g.canSplit(l) {
-		clear(c.usable)
-		return
-	}
-	copy(c.usable, g.usable)
-	if len(g.settings.Interactions) > 0 {
-		for j := range c.usable {
-			c.usable[j] = c.usable[j] && e.constraints[e.columns[j].feature].groups&l.groups != 0
+		g.queue = g.queue[:len(g.queue)-1]
+		if n.parent >= 0 {
+			g.splits[n.parent].replace(^int32(n.leaf), int32(len(g.splits)))
 		}
+		n.larger.leaf, n.smaller.leaf = n.leaf, len(g.leaves)
+		n.larger.parent, n.smaller.parent = len(g.splits), len(g.splits)
+		if n.split.Left, n.split.Right = ^int32(n.smaller.leaf), ^int32(n.leaf); n.largerIsLeft {
+			n.split.Left, n.split.Right = n.split.Right, n.split.Left
+		}
+		g.leaves[n.leaf] = n.larger
+		g.leaves, g.splits = append(g.leaves, n.smaller), append(g.splits, n.split)
+		g.offer(n.larger)
+		g.offer(n.smaller)
+		// Leaves past the number of splits still allowed will never get their turn.
+		surplus := max(0, len(g.queue)-(g.settings.Leaves-len(g.leaves)))
+		for _, hopeless := range g.queue[:surplus] {
+			if hopeless.smaller == nil {
+				g.histograms.release(hopeless)
+			}
+		}
+		g.queue = slices.Delete(g.queue, 0, surplus)
 	}
-	keepShare(c.usable, g.settings.NodeColumnFraction, stream)
 }
 
-// offer queues a scanned leaf if its best split gains enough.
-func (g *grower) offer(id int, scanned *child) {
-	l, p := &g.leaves[id], g.packer
-	l.best = scanned.best()
+// offer queues a leaf if its best split gains enough.
+func (g *grower) offer(n *node) {
+	p := g.packer
 	least := g.settings.MinGain * p.GradientScale / p.CurvatureScale * p.GradientScale
-	if !(l.best.gain > least) || !p.narrow && l.best.gain <= g.noise(l) {
-		g.release(l)
+	if !(n.best.gain > least) || !p.narrow && n.best.gain <= g.noise(n) {
+		g.histograms.release(n)
 		return
 	}
-	at := sort.Search(len(g.queue), func(i int) bool { return g.leaves[g.queue[i]].best.gain*(1+1e-10) >= l.best.gain })
-	g.queue = slices.Insert(g.queue, at, id)
+	at := sort.Search(len(g.queue), func(i int) bool { return g.queue[i].best.gain*(1+tie) >= n.best.gain })
+	g.queue = slices.Insert(g.queue, at, n)
 }
 
-func (g *grower) takeHistogram() []int64 {
-	for i := 0; len(g.freeHistograms) == 0 && g.histogramsLeft <= 0 && i < len(g.queue); i++ {
-		g.release(&g.leaves[g.queue[i]])
+// begin gives a leaf the children and histograms that its expansion fills in.
+func (g *grower) begin(n *node) {
+	g.nodes = append(g.nodes, node{set: n.set}, node{set: len(g.nodes)/2 + 1})
+	n.larger, n.smaller = &g.nodes[len(g.nodes)-2], &g.nodes[len(g.nodes)-1]
+	if len(g.leaves)+1 < g.settings.Leaves {
+		n.smaller.histogram = g.histograms.take(g.queue)
 	}
-	last := len(g.freeHistograms) - 1
-	if last < 0 {
-		g.histogramsLeft--
-		return memory.Make[int64](g.expander.histogramSize)
+	if n.larger.histogram = n.histogram; n.histogram == nil {
+		n.larger.histogram = g.histograms.take(g.queue)
 	}
-	histogram := g.freeHistograms[last]
-	g.freeHistograms = g.freeHistograms[:last]
-	return histogram
 }
 
-func (g *grower) release(l *leaf) {
-	if l.histogram != nil {
-		g.freeHistograms, l.histogram = append(g.freeHistograms, l.histogram), nil
+// work expands small leaves on one worker until there are none.
+func (g *grower) work(worker, _ int) {
+	g.mutex.Lock()
+	for n := g.claim(worker); n != nil; n = g.claim(worker) {
+		g.begin(n)
+		g.mutex.Unlock()
+		g.expand(g.alone[worker], n)
+		g.mutex.Lock()
+		n.expanded, n.larger.worker, n.smaller.worker = true, worker, worker
+		g.commit()
 	}
+	g.paused = true
+	g.mutex.Unlock()
+}
+
+// claim returns one of the best leaves that nobody has begun, preferring the
+// worker's own. One far down the queue may never be split, so it waits.
+func (g *grower) claim(worker int) (claimed *node) {
+	if g.paused || g.finished() || !g.suitsOneWorker(g.queue[len(g.queue)-1]) {
+		return nil
+	}
+	likely, choices := len(g.alone)+(g.settings.Leaves-len(g.leaves))/3, 4
+	for _, n := range slices.Backward(g.queue[max(0, len(g.queue)-likely):]) {
+		if n.smaller != nil || !g.suitsOneWorker(n) {
+			continue
+		}
+		if n.worker == worker {
+			return n
+		}
+		if claimed == nil {
+			claimed = n
+		}
+		if choices--; choices == 0 {
+			break
+		}
+	}
+	return claimed
+}
+
+func (g *grower) suitsOneWorker(n *node) bool {
+	// In cell updates, which take a cycle each.
+	const mostWork = 1 << 20
+	return g.alone != nil && (n.expanded || g.together.work(int(g.rows(n.total))/3) < mostWork)
 }

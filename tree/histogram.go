@@ -1,73 +1,107 @@
 package tree
 
 import (
+	"math"
+
 	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
 )
 
 // accumulator is one worker's cells, in which rows are added up before they are
 // flushed into a histogram. They are all zero between uses.
 type accumulator struct {
 	cells  []int64
+	peeled [2 * kernel.ColumnCells]int64
+	keys   []uint64 // for ordering categories
 	packer *packer
-	// For each column of the group in hand: at most how many rows any of its cells
+	// For each bundle of the group in hand: at most how many rows any of its bins
 	// holds, how many of them are from the current shard, and whether it has been flushed.
 	load, fromShard [kernel.MaxColumns]int32
 	flushed         [kernel.MaxColumns]bool
 	_               [64]byte
 }
 
-// build sets a group's columns in histogram from the rows picked in every
-// step-th shard.
-func (a *accumulator) build(histogram []int64, g *group, shards []shard, step int) {
+func newAccumulator(l *layout, p *packer) *accumulator {
+	cells, bins := 0, 0
+	for _, g := range l.groups {
+		size := 0
+		for i := range g.bundles {
+			size += g.bundles[i].cells()
+		}
+		cells = max(cells, size)
+	}
+	for j := range l.columns {
+		bins = max(bins, l.columns[j].bins)
+	}
+	return &accumulator{cells: memory.Make[int64](2 * cells), keys: make([]uint64, 2*bins), packer: p}
+}
+
+// build sets a group's columns in histogram from the rows picked by every
+// step-th cursor.
+func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step int) {
 	// A sparse group has too many cells to flush often, so it adds wide pairs.
 	narrow := a.packer.narrow && g.storage() != inEntries
 	clear(a.load[:])
 	clear(a.flushed[:])
-	for i := 0; i < len(shards); i += step {
+	for i := 0; i < len(cursors); i += step {
 		if !narrow {
-			a.add(g, shards[i].picked)
+			a.add(g, cursors[i].picked)
 			continue
 		}
 		clear(a.fromShard[:])
-		for rest := shards[i].picked; len(rest) > 0; {
+		for rest := cursors[i].picked; len(rest) > 0; {
 			count := min(len(rest), kernel.NarrowRows)
-			a.makeRoom(histogram, g, int32(count), shards[i].peaks)
+			a.makeRoom(histogram, g, int32(count), cursors[i].peaks)
 			a.add(g, rest[:count])
 			rest = rest[count:]
 		}
 	}
 	first := 0
-	for j, c := range g.columns {
-		if narrow {
-			a.flushNarrow(histogram, j, c)
+	for j := range g.bundles {
+		if b := &g.bundles[j]; narrow {
+			a.flush(histogram, b, a.cells[first:], 1, a.flushed[j])
 		} else {
-			kernel.FlushWide(c.of(histogram), a.cells[2*first:], false)
+			a.flush(histogram, b, a.cells[2*first:], 2, false)
 		}
-		if c.storage == inBytes {
-			first += kernel.ColumnCells
-		} else {
-			first += c.cells
-		}
+		first += g.bundles[j].cells()
 	}
 }
 
-// makeRoom flushes the columns whose cells could overflow with so many more
-// rows. One that spreads its rows over many bins seldom needs it.
+// makeRoom flushes the bundles whose narrow cells could overflow with so many
+// more rows. A column that spreads its rows over many bins seldom needs it.
 func (a *accumulator) makeRoom(histogram []int64, g *group, rows int32, peaks []int32) {
-	for j, c := range g.columns {
-		more := min(rows, peaks[c.position]-a.fromShard[j])
+	for j := range g.bundles {
+		b, peak := &g.bundles[j], int32(math.MaxInt32)
+		if len(b.columns) == 1 {
+			peak = peaks[b.columns[0].position]
+		}
+		more := min(rows, peak-a.fromShard[j])
 		if a.load[j]+more > kernel.NarrowRows {
-			a.flushNarrow(histogram, j, c)
-			more = min(rows, peaks[c.position])
+			a.flush(histogram, b, a.cells[j*kernel.ColumnCells:], 1, a.flushed[j])
+			a.load[j], a.fromShard[j], a.flushed[j], more = 0, 0, true, min(rows, peak)
 		}
 		a.load[j] += more
 		a.fromShard[j] += more
 	}
 }
 
-func (a *accumulator) flushNarrow(histogram []int64, j int, c *column) {
-	a.packer.FlushNarrow(c.of(histogram), a.cells[j*kernel.ColumnCells:], a.flushed[j])
-	a.load[j], a.fromShard[j], a.flushed[j] = 0, 0, true
+// flush moves a bundle's cells, of width words each, into its columns' histograms.
+func (a *accumulator) flush(histogram []int64, b *bundle, cells []int64, width int, add bool) {
+	own, joint := cells, cells
+	if len(b.columns) > 1 {
+		own, joint = a.peeled[:], cells[:width*b.values]
+		defer clear(joint)
+	}
+	for _, c := range b.columns {
+		if len(b.columns) > 1 {
+			joint = c.peel(own, joint, width)
+		}
+		if width == 1 {
+			a.packer.FlushNarrow(c.of(histogram), own, add)
+		} else {
+			kernel.FlushWide(c.of(histogram), own, add)
+		}
+	}
 }
 
 func (a *accumulator) add(g *group, rows []uint32) {
@@ -81,12 +115,12 @@ func (a *accumulator) add(g *group, rows []uint32) {
 	case storage == inBytes:
 		g.matrix.AddWide(cells, words, rows)
 	case storage == inWords && narrow:
-		bins := g.columns[0].words
+		bins := g.bundles[0].columns[0].words
 		for _, row := range rows {
 			cells[bins[row]] += words[row]
 		}
 	case storage == inWords:
-		bins := g.columns[0].words
+		bins := g.bundles[0].columns[0].words
 		for _, row := range rows {
 			addPair(cells, uint32(bins[row]), words[2*int(row)], words[2*int(row)+1])
 		}

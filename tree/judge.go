@@ -78,8 +78,8 @@ func (j *judge) gain(left sums, monotone int) float64 {
 func (j *judge) gainOfScore(score float64) float64 { return float64(score*j.perScore) - j.offset }
 
 // bestThreshold tries the missing rows on the left, and then on the right.
-func (j *judge) bestThreshold(histogram []int64, c *column, monotone int) candidate {
-	from, to := 0, c.bins-1
+func (j *judge) bestThreshold(histogram []int64, c *column) candidate {
+	from, to, monotone := 0, c.bins-1, c.monotone
 	if j.chance != 0 {
 		from = j.randomBin(histogram, c)
 		to = from

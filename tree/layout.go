@@ -9,10 +9,10 @@ import (
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
-// group is columns of one storage whose histograms one pass over the rows
+// group is bundles of one storage whose histograms one pass over the rows
 // builds. It holds their bins again, row after row.
 type group struct {
-	columns []*column
+	bundles []bundle
 	matrix  kernel.BinMatrix // in bytes
 	// Row i's entries are entries[starts[i]:starts[i+1]], each a cell's position
 	// among the group's cells.
@@ -20,64 +20,77 @@ type group struct {
 	entries []uint32
 }
 
-func (g *group) storage() storage { return g.columns[0].storage }
-
-// scratchSize is the room that the group's cells need, as pairs of words.
-func (g *group) scratchSize() int {
-	if g.storage() == inBytes {
-		return 2 * len(g.columns) * kernel.ColumnCells
-	}
-	size := 0
-	for _, c := range g.columns {
-		size += 2 * c.cells
-	}
-	return size
-}
+func (g *group) storage() storage { return g.bundles[0].columns[0].storage }
 
 // layout is the binned rows in the forms that growing a tree reads.
 type layout struct {
-	columns        []column
-	histogramSize  int
-	rows, fitted   int
-	groups, shares []group // shares are the same columns, cut up to occupy every worker
-	sparse         bool
+	columns       []column
+	histogramSize int
+	rows, fitted  int
+	groups        []group
+	sparse        bool
+	updatesPerRow int
 	// Shard i is the rows from edges[i] to edges[i+1]. peaks[i] holds, by column,
 	// a bound on the rows that one bin has there.
 	edges []int
 	peaks [][]int32
 }
 
-func newLayout(columns []column, fitted, watched, workers int, pool *team.Pool) *layout {
+// newLayout prepares for trees of so many leaves, each grown by so many workers.
+func newLayout(columns []column, fitted, watched, leaves, workers int, pool *team.Pool) *layout {
 	l := &layout{columns: columns, rows: fitted + watched, fitted: fitted}
-	var byStorage [3][]*column
+	var dense []*column
+	var sparse []bundle
+	entries := 0
 	for j := range columns {
 		c := &columns[j]
-		byStorage[c.storage] = append(byStorage[c.storage], c)
-		l.histogramSize = c.offset + 2*c.cells
-	}
-	dense := evenParts(byStorage[inBytes], (len(byStorage[inBytes])+kernel.MaxColumns-1)/kernel.MaxColumns)
-	for _, part := range dense {
-		whole := group{columns: part, matrix: transpose(part, fitted, pool)}
-		l.groups = append(l.groups, whole)
-		first := 0
-		for _, share := range evenParts(part, (workers+len(dense)-1)/len(dense)) {
-			matrix := kernel.BinMatrix{Bins: whole.matrix.Bins[first:], Stride: whole.matrix.Stride, Columns: len(share)}
-			l.shares = append(l.shares, group{columns: share, matrix: matrix})
-			first += len(share)
+		switch l.histogramSize = c.offset + 2*c.cells; c.storage {
+		case inBytes:
+			dense = append(dense, c)
+		case inWords:
+			l.groups = append(l.groups, group{bundles: []bundle{{columns: []*column{c}}}})
+		case inEntries:
+			sparse, entries = append(sparse, bundle{columns: []*column{c}}), entries+len(c.rows)
 		}
 	}
-	others := make([]group, 0, len(byStorage[inWords])+workers)
-	for _, part := range slices.Concat(evenParts(byStorage[inWords], len(byStorage[inWords])), evenParts(byStorage[inEntries], workers)) {
-		others = append(others, group{columns: part})
+	// Taking a bundle's cells apart must cost less than a usual leaf's rows save.
+	bundles := bundleUp(dense, min(256, fitted/leaves))
+	l.sparse, l.updatesPerRow = len(sparse) > 0, len(bundles)+4*(len(l.groups)+entries/max(1, fitted))
+	for _, part := range evenParts(bundles, (len(bundles)+kernel.MaxColumns-1)/kernel.MaxColumns) {
+		l.groups = append(l.groups, group{bundles: part, matrix: transpose(part, fitted, pool)})
 	}
-	pool.Run(len(others), func(_, i int) {
-		if others[i].storage() == inEntries {
-			others[i].indexEntries(fitted)
-		}
-	})
-	l.groups, l.shares, l.sparse = append(l.groups, others...), append(l.shares, others...), len(byStorage[inEntries]) > 0
+	first := len(l.groups)
+	for _, part := range evenParts(sparse, workers) {
+		l.groups = append(l.groups, group{bundles: part})
+	}
+	pool.Run(len(l.groups)-first, func(_, i int) { l.groups[first+i].indexEntries(fitted) })
 	l.cutShards(workers, pool)
 	return l
+}
+
+// work estimates the cycles it takes to build and scan a histogram of so many rows.
+func (l *layout) work(rows int) int { return rows*l.updatesPerRow + 4*l.histogramSize }
+
+// pieces cuts the groups up, where they are too few, so that every worker has one.
+func (l *layout) pieces(workers int) (pieces []group) {
+	matrices := 0
+	for i := range l.groups {
+		if l.groups[i].storage() == inBytes {
+			matrices++
+		}
+	}
+	for _, g := range l.groups {
+		if g.storage() != inBytes {
+			pieces = append(pieces, g)
+			continue
+		}
+		bins := g.matrix.Bins
+		for _, part := range evenParts(g.bundles, (workers+matrices-1)/matrices) {
+			pieces = append(pieces, group{bundles: part, matrix: kernel.BinMatrix{Bins: bins, Stride: g.matrix.Stride, Columns: len(part)}})
+			bins = bins[len(part):]
+		}
+	}
+	return pieces
 }
 
 func (l *layout) cutShards(workers int, pool *team.Pool) {
@@ -108,30 +121,32 @@ func (c *column) peak(lo, hi int) int32 {
 	return slices.Max(counts[:])
 }
 
-func evenParts(columns []*column, count int) [][]*column {
-	parts := make([][]*column, min(count, len(columns)))
+func evenParts(bundles []bundle, count int) [][]bundle {
+	parts := make([][]bundle, min(count, len(bundles)))
 	for i := range parts {
-		parts[i] = columns[i*len(columns)/len(parts) : (i+1)*len(columns)/len(parts)]
+		parts[i] = bundles[i*len(bundles)/len(parts) : (i+1)*len(bundles)/len(parts)]
 	}
 	return parts
 }
 
-func transpose(columns []*column, rows int, pool *team.Pool) kernel.BinMatrix {
-	stride := len(columns)
+func transpose(bundles []bundle, rows int, pool *team.Pool) kernel.BinMatrix {
+	stride := len(bundles)
 	// A little padding keeps each row within one cache line.
 	if padded := 1 << bits.Len(uint(stride-1)); padded*4 <= stride*5 {
 		stride = padded
 	}
 	bins := memory.Make[uint8](rows*stride + kernel.MaxColumns)
 	team.NewSweep(pool, func(_, lo, hi int) {
-		for j, c := range columns {
+		var encoded [team.BlockRows]uint8
+		for j := range bundles {
+			bundles[j].encode(encoded[:hi-lo], lo)
 			block := bins[lo*stride+j:]
-			for i, bin := range c.bytes[lo:hi] {
+			for i, bin := range encoded[:hi-lo] {
 				block[i*stride] = bin
 			}
 		}
 	}).Run(0, rows)
-	return kernel.BinMatrix{Bins: bins, Stride: stride, Columns: len(columns)}
+	return kernel.BinMatrix{Bins: bins, Stride: stride, Columns: len(bundles)}
 }
 
 func (g *group) indexEntries(rows int) {
@@ -158,11 +173,11 @@ func (g *group) indexEntries(rows int) {
 // visitEntries goes through the entries in bands of rows that fit in the cache.
 func (g *group) visitEntries(rows int, visit func(entryRows []uint32, bins []uint8, firstCell uint32)) {
 	const bandRows = 8192
-	done := make([]int, len(g.columns))
+	done := make([]int, len(g.bundles))
 	for lo := 0; lo < rows; lo += bandRows {
 		end, firstCell := uint32(min(lo+bandRows, rows)), 0
-		for j, c := range g.columns {
-			from, to := done[j], done[j]
+		for j := range g.bundles {
+			c, from, to := g.bundles[j].columns[0], done[j], done[j]
 			for to < len(c.rows) && c.rows[to] < end {
 				to++
 			}

@@ -32,7 +32,9 @@ var errDiverged = errors.New("the gradients are no longer finite; lower the lear
 type packer struct {
 	kernel.Packing
 	narrow bool
-	words  []int64
+	// variance is the gain, in integer units, that a free parameter finds in noise.
+	variance float64
+	words    []int64
 
 	// The residuals in hand, and their sizes over all ranks.
 	residuals                     learner.Residuals
@@ -112,6 +114,7 @@ func (p *packer) pack(allowNarrow bool) {
 	if p.narrow = allowNarrow && p.scaleNarrow(countBits); !p.narrow {
 		p.scaleWide(countBits)
 	}
+	p.variance = p.energy.Value() * p.GradientScale / p.curvatures.Value() * p.GradientScale / p.CurvatureScale
 	size := p.rows.Rows
 	if !p.narrow {
 		size *= 2
@@ -170,11 +173,6 @@ func (p *packer) noise(gradient, curvature, rows float64) float64 {
 		return noise * narrowNoiseMultiple
 	}
 	return noise * rows
-}
-
-// variance is the gain, in integer units, that a free parameter finds in noise.
-func (p *packer) variance() float64 {
-	return p.energy.Value() * p.GradientScale / p.curvatures.Value() * p.GradientScale / p.CurvatureScale
 }
 
 // sumLeaves sets each leaf's total gradient and curvature, to 2^-50 of the whole.

@@ -52,11 +52,19 @@ func (l Learner) Bind(ctx context.Context, rows *learner.Data) (learner.Trainer,
 	if err != nil {
 		return nil, err
 	}
+	for j := range columns {
+		c := &columns[j]
+		if c.constraint = t.constraints[c.feature]; c.categorical && c.bins-1 > l.Bins {
+			c.penalty = max(1, l.CategoryPenalty)
+		} else if c.categorical {
+			c.penalty = l.CategoryPenalty
+		}
+	}
 	growers, pool := 1, rows.Pool
 	if outputs := len(t.outputs); rows.Reducer.Ranks() == 1 && (outputs >= 4*pool.Size() || outputs > 1 && outputs%pool.Size() == 0) {
 		growers, pool = pool.Size(), team.NewPool(1)
 	}
-	layout := newLayout(columns, rows.Rows, rows.Watched, pool.Size(), rows.Pool)
+	layout := newLayout(columns, rows.Rows, rows.Watched, l.Leaves, pool.Size(), rows.Pool)
 	for worker := range growers {
 		t.growers = append(t.growers, t.newGrower(layout, pool, histogramCacheBytes/growers))
 		t.growers[worker].packer.firstWorker = worker
@@ -72,22 +80,32 @@ func (l Learner) Bind(ctx context.Context, rows *learner.Data) (learner.Trainer,
 }
 
 func (t *trainer) newGrower(l *layout, pool *team.Pool, cacheBytes int) *grower {
-	penalties, penalised := make([]float64, len(t.rows.Features)), false
-	for _, c := range l.columns {
-		if c.categorical {
-			if penalties[c.feature] = t.settings.CategoryPenalty; c.bins-1 > t.settings.Bins {
-				penalties[c.feature] = max(1, t.settings.CategoryPenalty)
-			}
-			penalised = penalised || penalties[c.feature] > 0
-		}
+	// Every leaf of the tree may have an expansion that was not committed.
+	sets := 2 * t.settings.Leaves
+	g := &grower{
+		settings: &t.settings, pool: pool, shards: make([]shard, len(l.peaks)), usable: make([]bool, len(l.columns)),
+		nodes: make([]node, 0, 2*sets), leafOfSet: make([]uint16, sets),
+		histograms: histogramPool{size: l.histogramSize, left: cacheBytes / max(1, 8*l.histogramSize)},
 	}
-	g := &grower{settings: &t.settings, usable: make([]bool, len(l.columns)), histogramsLeft: cacheBytes / max(1, 8*l.histogramSize)}
 	if t.settings.Direction == learner.Newton {
 		g.minCurvature, t.maxValue = t.rows.Loss.MinCurvature, t.rows.Loss.MaxStep
 	}
+	penalised := slices.ContainsFunc(l.columns, func(c column) bool { return c.penalty > 0 })
 	g.packer = newPacker(t.rows, t.settings.Direction, t.settings.Leaves, penalised, pool)
-	g.expander = newExpander(l, g.packer, t.settings.Leaves, pool, t.rows.Reducer)
-	g.expander.constraints, g.expander.penalties = t.constraints, penalties
+	for i := range g.shards {
+		g.shards[i].init(l.edges[i], l.edges[i+1], l.fitted, sets, l.peaks[i])
+	}
+	accumulators := make([]*accumulator, pool.Size())
+	for worker := range accumulators {
+		accumulators[worker] = newAccumulator(l, g.packer)
+		if pool.Size() > 1 && t.rows.Reducer.Ranks() == 1 {
+			g.alone = append(g.alone, newExpander(l, g.shards, accumulators[worker:worker+1], team.NewPool(1), t.rows.Reducer))
+		}
+	}
+	g.together = newExpander(l, g.shards, accumulators, pool, t.rows.Reducer)
+	g.resetTask = func(_, i int) { g.together.cursors[i].reset() }
+	g.labelTask = func(_, i int) { g.shards[i].label(g.leafOf, g.leafOfSet) }
+	g.workTask = g.work
 	return g
 }
 
@@ -118,9 +136,8 @@ func (t *trainer) fitOutput(g *grower, o *output) error {
 		if !p.flat() {
 			p.pack(narrow)
 		}
-		grown = g.grow(t.residuals.Sample(), stream)
+		grown = g.grow(t.residuals.Sample(), stream, o.leafOf)
 	}
-	g.expander.label(o.leafOf)
 
 	count := len(g.leaves)
 	o.Splits, o.Leaves, o.Rows, o.curvatures = append(o.Splits[:0], g.splits...), o.Leaves[:count], o.Rows[:count], o.curvatures[:count]

@@ -1,0 +1,85 @@
+package tree
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+)
+
+// bundle is columns that share one update for each row. Columns of few values
+// share a byte, whose digits are their bins, the first column's the lowest.
+// Any other column is a bundle by itself.
+type bundle struct {
+	columns []*column
+	values  int // that the byte can take
+}
+
+// span is how many bins a column's rows use.
+func (c *column) span() int { return c.bins - int(c.firstBin) }
+
+// bundleUp packs columns, largest first, into bytes of at most so many values.
+func bundleUp(columns []*column, most int) []bundle {
+	const recent = 16 // bundles tried for each column, which keeps a wide table linear
+	var bundles []bundle
+	for _, c := range slices.SortedStableFunc(slices.Values(columns), func(a, b *column) int { return cmp.Compare(b.span(), a.span()) }) {
+		tried := bundles[max(0, len(bundles)-recent):]
+		if at := slices.IndexFunc(tried, func(b bundle) bool { return b.values*c.span() <= most && len(b.columns) < 8 }); at >= 0 {
+			tried[at] = bundle{append(tried[at].columns, c), tried[at].values * c.span()}
+		} else {
+			bundles = append(bundles, bundle{[]*column{c}, c.span()})
+		}
+	}
+	return bundles
+}
+
+// encode sets dst to the bytes of the rows from lo on.
+func (b *bundle) encode(dst []uint8, lo int) {
+	copy(dst, b.columns[0].bytes[lo:])
+	if len(b.columns) == 1 {
+		return
+	}
+	clear(dst)
+	for _, c := range slices.Backward(b.columns) {
+		span, first := uint8(c.span()), c.firstBin
+		for i, bin := range c.bytes[lo:][:len(dst)] {
+			dst[i] = dst[i]*span + bin - first
+		}
+	}
+}
+
+// peel adds joint cells, of width words each, into the cells of their lowest
+// digit's column. It returns the joint cells of the other digits.
+func (c *column) peel(own, joint []int64, width int) []int64 {
+	run, rest := width*c.span(), 0
+	own = own[width*int(c.firstBin):][:run]
+	for lo := 0; lo < len(joint); lo += run {
+		cells := joint[lo : lo+run]
+		var even, odd int64
+		i := 0
+		for ; i+1 < len(cells); i += 2 {
+			own[i] += cells[i]
+			own[i+1] += cells[i+1]
+			even, odd = even+cells[i], odd+cells[i+1]
+		}
+		if i < len(cells) {
+			own[i] += cells[i]
+			even += cells[i]
+		}
+		if width == 1 {
+			joint[rest] = even + odd
+		} else {
+			joint[rest], joint[rest+1] = even, odd
+		}
+		rest += width
+	}
+	return joint[:rest]
+}
+
+// cells is the room that the bundle takes in an accumulator.
+func (b *bundle) cells() int {
+	if c := b.columns[0]; c.storage != inBytes {
+		return c.cells
+	}
+	return kernel.ColumnCells
+}
