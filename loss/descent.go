@@ -27,8 +27,12 @@ type descent struct {
 	tolerance    float64
 	// firstMove is how far to go from 0 when nothing better is known; by default 1.
 	firstMove float64
-	done      bool
+	// fade, if set, ends a slope that has fallen to that share of the first look's
+	// on the way out from 0. It keeps the answer near when the minimum is infinite.
+	fade float64
+	done bool
 
+	tilt                  float64
 	lowerSeen, upperSeen  bool
 	looks                 int
 	last                  look
@@ -40,6 +44,8 @@ type descent struct {
 const (
 	mostLooks = 200
 	farthest  = 0x1p1000
+	// faded is the share of a slope that is lost in its rounding.
+	faded = 0x1p-52
 )
 
 func newDescent(start, lower, upper, tolerance float64) descent {
@@ -58,6 +64,10 @@ func (d *descent) observe(l look) {
 		// The loss overflowed, so the minimum is nearer to no move at all.
 		l = look{slope: math.Copysign(math.Inf(1), at)}
 	}
+	if d.looks == 0 && l.slope*at <= 0 {
+		d.tilt = float64(-d.fade * l.slope)
+	}
+	l.slope += d.tilt
 	switch d.looks++; {
 	case l.slope < 0:
 		d.lower, d.lowerSeen = at, true
@@ -69,8 +79,8 @@ func (d *descent) observe(l look) {
 	inside := at+move >= d.lower && at+move <= d.upper
 	flat := math.Abs(l.slope) <= d.tolerance*l.largestTerm
 	if flat || settled && inside || d.upper-d.lower <= precision || d.looks == mostLooks {
-		if d.done = true; inside && (l.bend > 0 || !flat) {
-			d.at += move
+		if d.done = true; !math.IsNaN(move) && (inside && l.bend > 0 || !flat) {
+			d.at = min(max(at+move, d.lower), d.upper)
 		}
 		return
 	}
@@ -79,7 +89,7 @@ func (d *descent) observe(l look) {
 		move = math.Copysign(precision/2, move)
 	}
 	next := at + move
-	if stalling := d.looks > 2 && math.Abs(move) > math.Abs(d.earlierMove)/2; stalling || !(next > d.lower && next < d.upper) {
+	if stalling := d.looks > 2 && math.Abs(move) > math.Abs(d.earlierMove)/4; stalling || !(next > d.lower && next < d.upper) {
 		next = d.fallback(next, l.slope)
 	}
 	d.last, d.lastAt = l, at

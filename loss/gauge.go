@@ -23,15 +23,20 @@ type gauge struct {
 	predictions [][]float64
 	linking     *team.Sweep
 	sorters     []sorter
-	byClass     []float64
 	pairs       *pairCounter
+
+	// For a curve of each class against the rest.
+	curve         curve
+	probabilities [][]float64
+	byClass       []float64
+	tracing       team.Task
 }
 
 func (o *Objective) gauged() *gauge {
 	if o.gauge == nil {
 		g := &gauge{o: o, sorters: make([]sorter, o.pool.Size())}
 		g.averaging, g.linking = team.NewSweep(o.pool, g.averageBlock), team.NewSweep(o.pool, g.linkBlock)
-		o.gauge = g
+		g.tracing, o.gauge = g.traceClass, g
 	}
 	return o.gauge
 }

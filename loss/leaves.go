@@ -49,7 +49,7 @@ func (l *leafSearch) run(output int, leafOf []uint16, values []float64) {
 	bound, largest := MaxStep(l.o.Loss), kernel.MaxAbs(values)
 	for leaf, value := range values {
 		l.descents[leaf] = newDescent(value, -bound, bound, leafTolerance)
-		l.descents[leaf].firstMove = largest
+		l.descents[leaf].firstMove, l.descents[leaf].fade = largest, faded
 	}
 	l.o.pool.Run(len(l.ends), l.arranging)
 	for slices.ContainsFunc(l.descents, func(d descent) bool { return !d.done }) {

@@ -131,11 +131,8 @@ func eachClass(c curve) measure {
 			scores := g.gathered(o.Scores[0])
 			return c.area(rows, 1, scores, g.sorters[0].descending(scores))
 		}
-		probabilities := g.everyPrediction()
-		g.byClass = resized(g.byClass, len(probabilities))
-		o.pool.Run(len(probabilities), func(worker, k int) {
-			g.byClass[k] = c.area(rows, float64(k), probabilities[k], g.sorters[worker].descending(probabilities[k]))
-		})
+		g.curve, g.probabilities, g.byClass = c, g.everyPrediction(), resized(g.byClass, len(o.Scores))
+		o.pool.Run(len(o.Scores), g.tracing)
 		var total, count float64
 		for _, area := range g.byClass {
 			if !math.IsNaN(area) {
@@ -144,6 +141,10 @@ func eachClass(c curve) measure {
 		}
 		return total / count
 	}
+}
+
+func (g *gauge) traceClass(worker, k int) {
+	g.byClass[k] = g.curve.area(g.all, float64(k), g.probabilities[k], g.sorters[worker].descending(g.probabilities[k]))
 }
 
 // everyPrediction returns the predictions of all ranks.

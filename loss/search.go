@@ -79,7 +79,7 @@ func (o *Objective) Search(step Step, guess float64) float64 {
 		return 0
 	}
 	d := newDescent(guess, 0, MaxStep(o.Loss)/largest, roundTolerance)
-	if d.at != guess {
+	if d.fade = faded; d.at != guess {
 		found, _ = o.probe(step, d.at)
 	}
 	for d.observe(found); !d.done; d.observe(found) {

@@ -1,0 +1,204 @@
+package loss
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// bare hides everything about a loss but its value and gradient, as a user's might be.
+type bare struct{ Loss }
+
+func (b bare) Name() string { return "bare " + b.Loss.Name() }
+
+// subject is a loss, and how to draw a label for it from a signal.
+type subject struct {
+	loss  Loss
+	label func(r *rand.Rand, signal float64) float64
+}
+
+func noisy(r *rand.Rand, signal float64) float64 { return signal + r.NormFloat64()/(0.1+r.Float64()) }
+
+func amount(r *rand.Rand, signal float64) float64 { return math.Exp(signal) * r.ExpFloat64() }
+
+func count(r *rand.Rand, signal float64) float64 { return math.Floor(amount(r, signal)) }
+
+func grade(classes float64) func(*rand.Rand, float64) float64 {
+	return func(r *rand.Rand, signal float64) float64 { return min(count(r, signal), classes-1) }
+}
+
+var subjects = []subject{
+	{Squared{}, noisy},
+	{Absolute{}, noisy},
+	{Absolute{}, count},
+	{Huber{}, noisy},
+	{Huber{}, count},
+	{Huber{Threshold: 0.7}, noisy},
+	{Quantile{}, noisy},
+	{Quantile{[]float64{0.1, 0.5, 0.95}}, noisy},
+	{Expectile{[]float64{0.9}}, noisy},
+	{Expectile{[]float64{0.2, 0.5}}, noisy},
+	{Poisson{}, count},
+	{Gamma{}, amount},
+	{Tweedie{}, count},
+	{Tweedie{Power: 1.2}, count},
+	{Logistic{}, grade(2)},
+	{Softmax{Count: 3}, grade(3)},
+	{Cox{}, count},
+	{LambdaRank{}, grade(5)},
+	{bare{Squared{}}, noisy},
+	{bare{Absolute{}}, noisy},
+	{bare{Huber{Threshold: 0.3}}, noisy},
+	{bare{Poisson{}}, count},
+	{bare{Logistic{}}, grade(2)},
+}
+
+// sample is rows, their scores, and a step that is mostly downhill.
+type sample struct {
+	loss Loss
+	Rows
+	scores [][]float64
+	step   rowStep
+	leafOf []uint16
+}
+
+type rowStep [][]float64
+
+func (s rowStep) Values(output, lo, hi int, _ []float64) []float64 { return s[output][lo:hi] }
+
+const sampleLeaves = 7
+
+func (s subject) draw(n int, weighted bool, seed uint64) *sample {
+	r, outputs := rand.New(rand.NewPCG(seed, uint64(n))), Outputs(s.loss)
+	d := &sample{loss: s.loss, scores: make([][]float64, outputs), step: make(rowStep, outputs)}
+	for range n {
+		signal := r.NormFloat64()
+		d.Labels, d.Groups = append(d.Labels, s.label(r, signal)), append(d.Groups, int32(r.IntN(1+n/40)*r.IntN(2)))
+		d.leafOf = append(d.leafOf, uint16(min(max(signal*2+3.5, 0), sampleLeaves-1)))
+		if weighted {
+			d.Weights = append(d.Weights, 0.1+3*r.Float64())
+		}
+		if s.loss.Name() == "cox" {
+			d.Events, signal = append(d.Events, float64(min(r.IntN(3), 1))), -signal
+		}
+		for k := range outputs {
+			d.scores[k] = append(d.scores[k], 0.3*r.NormFloat64())
+			d.step[k] = append(d.step[k], float64(k+1)*signal*float64(min(r.IntN(9), 1)))
+		}
+	}
+	return d
+}
+
+// eachSample runs a check on every subject, with and without weights.
+func eachSample(t *testing.T, n int, check func(t *testing.T, d *sample)) {
+	t.Helper()
+	for i, s := range subjects {
+		for _, weighted := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/weighted=%v", s.loss.Name(), weighted), func(t *testing.T) { check(t, s.draw(n, weighted, uint64(i))) })
+		}
+	}
+}
+
+func part[T any](all []T, lo, hi int) []T {
+	if all == nil {
+		return nil
+	}
+	return all[lo:hi]
+}
+
+func (d *sample) share(lo, hi int) *sample {
+	share := &sample{loss: d.loss, leafOf: part(d.leafOf, lo, hi)}
+	share.Rows = Rows{d.Labels[lo:hi], part(d.Weights, lo, hi), part(d.Groups, lo, hi), part(d.Events, lo, hi)}
+	for k := range d.scores {
+		share.scores, share.step = append(share.scores, d.scores[k][lo:hi]), append(share.step, d.step[k][lo:hi])
+	}
+	return share
+}
+
+func (d *sample) objectiveOn(tb testing.TB, threads int, reducer team.Reducer) *Objective {
+	pool := team.NewPool(threads)
+	tb.Cleanup(pool.Close)
+	o := NewObjective(d.loss, d.Rows, pool, reducer)
+	o.KeepDerivatives()
+	for k := range d.scores {
+		copy(o.Scores[k], d.scores[k])
+	}
+	o.Refresh()
+	return o
+}
+
+func (d *sample) objective(tb testing.TB) *Objective { return d.objectiveOn(tb, 1, team.Local{}) }
+
+func (d *sample) weight(row int) float64 { return valueOrOne(d.Weights, int32(row)) }
+
+func near(got, want, tolerance float64) bool {
+	return math.Abs(got-want) <= tolerance*max(math.Abs(got), math.Abs(want)) || math.IsNaN(got) && math.IsNaN(want)
+}
+
+// lowest finds the least value of a convex function by comparing values alone.
+func lowest(f func(float64) float64, lo, hi float64) float64 {
+	for range 90 {
+		if a, b := lo+(hi-lo)*0.38, hi-(hi-lo)*0.38; f(a) <= f(b) {
+			hi = b
+		} else {
+			lo = a
+		}
+	}
+	return f(lo)
+}
+
+// meeting joins ranks that are goroutines.
+type meeting struct {
+	rank  int
+	mails [][]chan []byte // by sender and receiver
+}
+
+func (m meeting) Rank() int  { return m.rank }
+func (m meeting) Ranks() int { return len(m.mails) }
+
+func (m meeting) Gather(message []byte) (all [][]byte) {
+	for _, mail := range m.mails[m.rank] {
+		mail <- message
+	}
+	for _, from := range m.mails {
+		all = append(all, <-from[m.rank])
+	}
+	return all
+}
+
+func (m meeting) Sum(values []int64) {
+	shares := team.Gather(m, values)
+	clear(values)
+	for _, share := range shares {
+		kernel.AddInts(values, share)
+	}
+}
+
+// onRanks gives each rank the rows between two cuts, and returns what each found.
+func (d *sample) onRanks(t *testing.T, cuts []int, run func(*sample, *Objective) string) []string {
+	t.Helper()
+	cuts = slices.Concat([]int{0}, cuts, []int{len(d.Labels)})
+	mails, results := make([][]chan []byte, len(cuts)-1), make([]string, len(cuts)-1)
+	for from := range mails {
+		for range mails {
+			mails[from] = append(mails[from], make(chan []byte, 2))
+		}
+	}
+	var ranks sync.WaitGroup
+	for rank := range mails {
+		ranks.Add(1)
+		go func() {
+			defer ranks.Done()
+			share := d.share(cuts[rank], cuts[rank+1])
+			results[rank] = run(share, share.objectiveOn(t, 1, meeting{rank, mails}))
+		}()
+	}
+	ranks.Wait()
+	return results
+}

@@ -1,0 +1,86 @@
+package loss
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+)
+
+func checkOutcome(t *testing.T, got string, err error, want string) {
+	t.Helper()
+	if err == nil && got != want || err != nil && (want == "" || !strings.HasPrefix(err.Error(), want)) {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
+func TestByName(t *testing.T) {
+	number := func(value float64) *float64 { return &value }
+	for _, c := range []struct {
+		name    string
+		options Options
+		want    string
+	}{
+		{"", Options{}, "<nil> <nil>"},
+		{"", Options{Levels: []float64{0.9, 0.1}}, "loss.Quantile {[0.1 0.9]}"},
+		{"Quantile", Options{}, "loss.Quantile {[0.5]}"},
+		{"reg:tweedie", Options{Power: number(1.2)}, "loss.Tweedie {{} 1.2}"},
+		{"huber", Options{Threshold: number(3)}, "loss.Huber {3}"},
+		{"regression_l1", Options{}, "loss.Absolute {}"},
+		{"hinge", Options{}, `unknown loss "hinge"; choose from squared, absolute,`},
+		{"", Options{Power: number(1.2)}, "tweedie-power is a setting of tweedie loss; choose"},
+		{"", Options{Levels: []float64{0.5}, Threshold: number(1)}, "huber-threshold is a setting of huber loss, not of quantile"},
+		{"absolute", Options{Levels: []float64{0.5}}, "quantile is a setting of quantile or expectile loss, not of absolute"},
+		{"expectile", Options{Levels: []float64{0.5, 0.5}}, "the expectile level 0.5 is given twice"},
+		{"quantile", Options{Levels: []float64{math.NaN()}}, "quantile levels must be above 0 and below 1"},
+		{"tweedie", Options{Power: number(0)}, "tweedie-power must be above 1"},
+		{"huber", Options{Threshold: number(0)}, "huber-threshold must be above 0"},
+	} {
+		l, err := ByName(c.name, c.options)
+		checkOutcome(t, fmt.Sprintf("%T %v", l, l), err, c.want)
+	}
+}
+
+func TestResolve(t *testing.T) {
+	for _, c := range []struct {
+		asked     LineSearch
+		loss      Loss
+		hasLeaves bool
+		want      string
+	}{
+		{"", Poisson{}, true, "round"},
+		{"", Huber{}, true, "leaf"},
+		{"", Quantile{}, true, "leaf"},
+		{"", Absolute{}, false, "round"},
+		{"", LambdaRank{}, true, "none"},
+		{Round, LambdaRank{}, true, "lambdarank loss has no value for the round line search"},
+		{Leaf, Cox{}, true, "under cox loss"},
+		{Leaf, Absolute{}, false, "the leaf line search needs"},
+		{"exact", Squared{}, true, "line-search must be"},
+	} {
+		search, err := c.asked.Resolve(c.loss, c.hasLeaves)
+		checkOutcome(t, string(search), err, c.want)
+	}
+}
+
+func TestCheckRows(t *testing.T) {
+	checkOutcome(t, "", CheckRows(Tweedie{}, true, false, true, 3), "")
+	checkOutcome(t, "", CheckRows(Cox{}, true, true, false, 1), "")
+	checkOutcome(t, "", CheckRows(LambdaRank{}, false, false, false, 1), "lambdarank loss needs a group column")
+	checkOutcome(t, "", CheckRows(Cox{}, false, false, false, 1), "cox loss needs an event column")
+	checkOutcome(t, "", CheckRows(Gamma{}, false, true, false, 1), "an event column has no meaning under gamma")
+	checkOutcome(t, "", CheckRows(Squared{}, false, false, true, 1), "an exposure needs")
+	checkOutcome(t, "", CheckRows(Cox{}, false, true, false, 2), "cox loss compares rows")
+	checkOutcome(t, "", CheckRows(LambdaRank{}, true, false, false, 2), "lambdarank loss compares rows")
+}
+
+func TestLabelRanges(t *testing.T) {
+	for _, c := range []struct {
+		loss      Ranged
+		good, bad float64
+	}{{Poisson{}, 0, -1}, {Tweedie{}, 0, -1}, {Gamma{}, 1e-300, 0}, {Cox{}, 0, -1}, {LambdaRank{}, 31, 32}, {LambdaRank{}, 0.5, -1}} {
+		if c.loss.CheckLabel(c.good) != nil || c.loss.CheckLabel(c.bad) == nil {
+			t.Errorf("%T should accept %v and refuse %v", c.loss, c.good, c.bad)
+		}
+	}
+}
