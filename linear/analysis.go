@@ -32,15 +32,17 @@ type Signal struct {
 	Outside float64
 }
 
-var errWeighted = errors.New("the analysis is for rows of equal weight")
+func unweightedDesign(ctx context.Context, rows *learner.Data, options Options) (*design, error) {
+	if rows.Weights != nil {
+		return nil, errors.New("the analysis and the plan are for rows without weights")
+	}
+	return designOf(ctx, rows, options)
+}
 
 // Analyse finds a design's spectrum. The result needs nothing more of rows but
 // their reducer.
 func Analyse(ctx context.Context, rows *learner.Data, options Options) (*Analysis, error) {
-	if rows.Weights != nil {
-		return nil, errWeighted
-	}
-	shared, err := designOf(ctx, rows, options)
+	shared, err := unweightedDesign(ctx, rows, options)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/coppice-ml/coppice/internal/algebra"
 	"github.com/coppice-ml/coppice/internal/exact"
 	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
@@ -38,8 +39,10 @@ type spectrum struct {
 	byRows  bool
 }
 
+func (d *design) isWide() bool { return d.all.Rows < len(d.columns) }
+
 func (d *design) spectrum(withVectors bool) (*spectrum, error) {
-	return d.spectrumBy(d.all.Rows < len(d.columns), withVectors)
+	return d.spectrumBy(d.isWide(), withVectors)
 }
 
 func (d *design) spectrumBy(byRows, withVectors bool) (*spectrum, error) {
@@ -107,11 +110,40 @@ func (s *spectrum) split(vector []float64) Signal {
 	return Signal{Along: along, Outside: max(0, square[0]-kernel.Inner(along, along))}
 }
 
-// timesGram returns a Gram matrix, less the intercept's border, times a vector.
-func timesGram(gram, vector []float64) []float64 {
-	product, width := make([]float64, len(vector)), len(vector)+1
-	for i := range product {
-		product[i] = kernel.Inner(vector, gram[(i+1)*width+1:])
+// noises returns the variance of the noise along each direction, given each
+// row's and their mean.
+func (s *spectrum) noises(variances []float64, mean float64) []float64 {
+	d, noises := s.design, make([]float64, len(s.values))
+	switch {
+	case mean == 0:
+	case s.byRows:
+		all := slices.Concat(team.Gather(d.reducer, variances)...)
+		weighted := make([]float64, len(all))
+		for j := range noises {
+			kernel.Mul(weighted, all, s.vectors[j])
+			noises[j] = kernel.Inner(weighted, s.vectors[j])
+		}
+	default:
+		rotated := s.rotate(d.newGrammer(func(_, lo, hi int) []float64 { return variances[lo:hi] }).run())
+		for j, value := range s.values {
+			noises[j] = mean * max(0, rotated[j][j]) / value
+		}
 	}
-	return product
+	return noises
+}
+
+// rotate returns a Gram matrix, less the intercept's border, in the basis of the vectors.
+func (s *spectrum) rotate(gram []float64) [][]float64 {
+	n := len(s.vectors)
+	rotated, products := memory.Matrix[float64](n, n), memory.Matrix[float64](s.design.pool.Size(), n)
+	s.design.pool.Run(n, func(worker, j int) {
+		for i := range n {
+			products[worker][i] = kernel.Inner(s.vectors[j], gram[(i+1)*(n+1)+1:])
+		}
+		for i, vector := range s.vectors[:j+1] {
+			rotated[j][i] = kernel.Inner(vector, products[worker])
+			rotated[i][j] = rotated[j][i]
+		}
+	})
+	return rotated
 }

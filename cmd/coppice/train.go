@@ -11,6 +11,7 @@ import (
 
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/recipe"
+	"github.com/coppice-ml/coppice/data"
 )
 
 func init() { commands = append(commands, trainCommand) }
@@ -20,8 +21,8 @@ type trainJob struct {
 	settings *settings
 	tables   *tables
 
-	output, valid, init, resume, checkpoint string
-	checkpointEvery                         time.Duration
+	output, valid, plan, init, resume, checkpoint string
+	checkpointEvery                               time.Duration
 }
 
 func trainCommand(a *app) *cobra.Command {
@@ -33,6 +34,7 @@ func trainCommand(a *app) *cobra.Command {
 	job := &trainJob{app: a}
 	flags.StringVarP(&job.output, "output", "o", "model.json", "model file to write")
 	flags.StringVar(&job.valid, "valid", "", "table on which to choose the best round")
+	flags.StringVar(&job.plan, "plan", "", "plan whose learner, step, preprocessing and round count to use")
 	job.settings = newSettings(a, flags)
 	flags.StringVar(&job.init, "init", "", "model to add rounds to, on any data")
 	flags.StringVar(&job.resume, "resume", "", "model or checkpoint to go on from, on the same data")
@@ -52,10 +54,14 @@ func (j *trainJob) run(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkOutput(j.output, path, j.valid, j.settings.config), checkOutput(j.checkpoint, path, j.valid)); err != nil {
+	if err := cmp.Or(checkOutput(j.output, path, j.valid, j.plan, j.settings.config), checkOutput(j.checkpoint, path, j.valid, j.plan)); err != nil {
 		return err
 	}
 	inputs, err := j.inputs()
+	if err != nil {
+		return err
+	}
+	train, err := j.trainer(&given)
 	if err != nil {
 		return err
 	}
@@ -66,7 +72,7 @@ func (j *trainJob) run(ctx context.Context, path string) error {
 	bar := j.newProgress()
 	inputs.Prepared = func(dataset *boost.Dataset) { j.describeTable(source.Name(), dataset, given) }
 	inputs.Observe = j.observer(bar)
-	result, err := recipe.Train(ctx, source, given, inputs)
+	result, err := train(ctx, source, given, inputs)
 	bar.clear()
 	if errors.Is(err, context.Canceled) && result != nil {
 		return j.saveInterrupted(result.Model, path)
@@ -77,6 +83,15 @@ func (j *trainJob) run(ctx context.Context, path string) error {
 		return err
 	}
 	return j.summarise(result, time.Since(started))
+}
+
+func (j *trainJob) trainer(given *recipe.Recipe) (func(context.Context, data.Source, recipe.Recipe, recipe.Inputs) (*recipe.Result, error), error) {
+	if j.plan == "" {
+		return recipe.Train, nil
+	}
+	given.Loss = cmp.Or(given.Loss, "squared") // it is not chosen from the labels
+	plan, err := recipe.LoadPlan(j.plan)
+	return plan.Train, err
 }
 
 func (j *trainJob) inputs() (in recipe.Inputs, err error) {
@@ -102,13 +117,13 @@ func (j *trainJob) observer(bar *progress) func(boost.Progress) error {
 	}
 }
 
-func (j *trainJob) saveInterrupted(model *boost.Model, data string) error {
+func (j *trainJob) saveInterrupted(model *boost.Model, table string) error {
 	path := cmp.Or(j.checkpoint, j.output+".checkpoint")
 	if err := model.Save(path); err != nil {
 		return err
 	}
-	words := []string{"coppice", "train", data, "--resume", path, "-o", j.output}
-	for _, file := range [][2]string{{"--valid", j.valid}, {"--init", j.init}} {
+	words := []string{"coppice", "train", table, "--resume", path, "-o", j.output}
+	for _, file := range [][2]string{{"--valid", j.valid}, {"--plan", j.plan}, {"--init", j.init}} {
 		if file[1] != "" {
 			words = append(words, file[:]...)
 		}

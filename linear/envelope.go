@@ -1,0 +1,176 @@
+package linear
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/random"
+)
+
+// Point is the worst case at one round.
+type Point struct {
+	Round int `json:"round"`
+	// Bias is the largest squared bias within the radius, and Risk is Bias + Variance.
+	Bias     float64 `json:"bias"`
+	Variance float64 `json:"variance"`
+	Risk     float64 `json:"risk"`
+}
+
+// envelope is the worst risk as a function of the round.
+type envelope struct {
+	iteration Iteration
+	values    []float64
+	// noises is the variance of each direction once it is fitted in full, and
+	// floor that of the intercept.
+	noises []float64
+	floor  float64
+	// future is the second moment of future rows in the basis of the eigenvectors.
+	future [][]float64
+	known  map[int]Point // for a radius of 1
+}
+
+func (e *envelope) at(round int, radius float64) Point {
+	p, ok := e.known[round]
+	if !ok {
+		p = Point{Round: round, Variance: e.floor}
+		filter, lefts := e.iteration.After(round), slices.Repeat([]float64{1}, len(e.future))
+		for j, d := range e.values {
+			fitted, left := filter(d)
+			p.Bias, p.Variance = max(p.Bias, d*left*left), p.Variance+float64(fitted*fitted*e.noises[j])
+			if e.future != nil {
+				lefts[j] = left
+			}
+		}
+		if e.future != nil {
+			p.Bias = largestEigenvalue(e.future, lefts)
+		}
+		e.known[round] = p
+	}
+	p.Bias *= radius * radius
+	p.Risk = p.Bias + p.Variance
+	return p
+}
+
+// search finds the first round of least risk. The bias never rises and the
+// variance never falls, so two rounds bound the risk of all between them.
+type search struct {
+	*envelope
+	radius float64
+	round  func(index int) int
+	best   Point
+	// enough ends the search as soon as the best risk is below it.
+	enough float64
+}
+
+func (s *search) run(count int) Point {
+	for i := 0; i < count; i = 2*i + 1 {
+		s.consider(i)
+	}
+	s.consider(count - 1)
+	s.explore(0, count-1)
+	return s.best
+}
+
+func (s *search) beats(risk float64, round int) bool {
+	return risk < s.best.Risk || risk == s.best.Risk && round < s.best.Round
+}
+
+func (s *search) consider(index int) {
+	if p := s.at(s.round(index), s.radius); s.beats(p.Risk, p.Round) {
+		s.best = p
+	}
+}
+
+func (s *search) explore(lo, hi int) {
+	if hi-lo < 2 || s.best.Risk < s.enough {
+		return
+	}
+	first, last := s.at(s.round(lo), s.radius), s.at(s.round(hi), s.radius)
+	if middle := lo + (hi-lo)/2; s.beats(last.Bias+first.Variance, first.Round) {
+		s.consider(middle)
+		s.explore(lo, middle)
+		s.explore(middle, hi)
+	}
+}
+
+// minimum takes a sorted grid.
+func (e *envelope) minimum(grid []int, radius float64) Point {
+	s := search{envelope: e, radius: radius, round: func(i int) int { return grid[i] }, best: e.at(grid[0], radius)}
+	return s.run(len(grid))
+}
+
+// fallsAfter says whether some round after last has a lower risk than best.
+func (e *envelope) fallsAfter(last int, best Point, radius float64) bool {
+	const farthest, rounding = min(math.MaxInt/4, 1<<50), 1e-12
+	best.Risk *= 1 - rounding
+	s := search{e, radius, func(i int) int { return last + 1 + i }, best, best.Risk}
+	return s.run(farthest).Round > last
+}
+
+// MaxCurve is the most points on a plan's curve.
+const MaxCurve = 1000
+
+// curve covers the grid, or as much of it as fits, more thinly as the rounds go
+// on. It includes the best round.
+func (e *envelope) curve(grid []int, best int, radius float64) []Point {
+	rounds := grid
+	if len(grid) > MaxCurve {
+		rounds = []int{best}
+		for i, index := 0, -1; i < MaxCurve-1; i++ {
+			index = max(index+1, int(math.Round(math.Pow(float64(len(grid)), float64(i)/(MaxCurve-2))))-1)
+			rounds = append(rounds, grid[index])
+		}
+		slices.Sort(rounds)
+		rounds = slices.Compact(rounds)
+	}
+	points := make([]Point, len(rounds))
+	for i, round := range rounds {
+		points[i] = e.at(round, radius)
+	}
+	return points
+}
+
+// largestEigenvalue is that of the symmetric matrix whose element i, j is
+// scales[i] * matrix[i][j] * scales[j]. It is found by Lanczos's iteration, since
+// a whole decomposition for every round would cost far more.
+func largestEigenvalue(matrix [][]float64, scales []float64) float64 {
+	const stepsPerCheck = 8
+	n, unit := len(scales), kernel.MaxAbs(scales)
+	if unit < 0x1p-600 { // its square is 0
+		return 0
+	}
+	kernel.Scale(scales, 1/unit, scales)
+	next, scaled := make([]float64, n), make([]float64, n)
+	for i := range next {
+		next[i] = random.Stream(1).Uniform(i) - 0.5
+	}
+	var basis [][]float64
+	var diagonal, beside []float64
+	for largest, length := 0.0, math.Sqrt(kernel.Inner(next, next)); ; beside = append(beside, length) {
+		vector := make([]float64, n)
+		kernel.Scale(vector, 1/length, next)
+		kernel.Mul(scaled, vector, scales)
+		for i, row := range matrix {
+			next[i] = scales[i] * kernel.Inner(row, scaled)
+		}
+		basis, diagonal = append(basis, vector), append(diagonal, kernel.Inner(next, vector))
+		for range 2 { // once leaves rounding behind
+			for _, earlier := range basis {
+				kernel.AddScaled(next, next, -kernel.Inner(next, earlier), earlier)
+			}
+		}
+		length = math.Sqrt(kernel.Inner(next, next))
+		done := len(basis) == n || !(length > 0x1p-52*kernel.MaxAbs(diagonal))
+		if !done && len(basis)%stepsPerCheck != 0 {
+			continue
+		}
+		values, before := slices.Clone(diagonal), largest
+		gonum.Implementation{}.Dsterf(len(values), values, slices.Clone(beside))
+		if largest = max(0, slices.Max(values)); done || largest <= before*(1+0x1p-50) {
+			return largest * unit * unit
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package linear
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+func valueKey(value float64) uint64 {
+	bits := math.Float64bits(value + 0) // -0 becomes 0
+	return bits ^ bits>>32
+}
+
+// rowKeys returns a hash of each of this rank's fitted rows.
+func (d *design) rowKeys() []uint64 {
+	m, keys, positionKeys := d.fitted, make([]uint64, d.fitted.rows), make([]uint64, d.width())
+	for j := range positionKeys {
+		positionKeys[j] = random.Stream(1).At(j) | 1
+	}
+	team.NewSweep(d.pool, func(_, lo, hi int) {
+		block := keys[lo:hi]
+		for j, column := range m.dense {
+			key := positionKeys[1+j]
+			for i, value := range column[lo:][:len(block)] {
+				block[i] += valueKey(value) * key
+			}
+		}
+		for i, key := range block {
+			positions, values := m.row(lo + i)
+			for e, j := range positions {
+				key += valueKey(values[e]) * positionKeys[j]
+			}
+			block[i] = random.Stream(key).At(0)
+		}
+	}).Run(0, m.rows)
+	return keys
+}
+
+// fingerprint is a sum over the rows, so it does not depend on their order or
+// on how they are shared out.
+func (d *design) fingerprint() string {
+	sum := []int64{0}
+	for _, key := range d.rowKeys() {
+		sum[0] += int64(key)
+	}
+	d.reducer.Sum(sum)
+	key := random.Stream(sum[0])
+	for j, c := range d.columns {
+		key = key.Fork(int(c.Feature)).Fork(int(c.Level))
+		key = (key + random.Stream(valueKey(c.Mean))).Fork(0)
+		key = (key + random.Stream(valueKey(d.units[1+j]))).Fork(0)
+	}
+	return fmt.Sprintf("%016x", uint64(key))
+}
