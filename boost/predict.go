@@ -6,8 +6,10 @@ import (
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
 )
 
 // batchScorer adds a model's rounds to scores, on all workers.
@@ -20,7 +22,7 @@ func newBatchScorer(m *Model, pool *team.Pool) batchScorer { return batchScorer{
 
 // add scores a batch of features into scores from row first on.
 func (s batchScorer) add(scores [][]float64, first int, batch *data.Batch) {
-	const pieceRows = 2048
+	const pieceRows = kernel.MaskRows
 	s.pool.Run((batch.Rows+pieceRows-1)/pieceRows, func(_, piece int) {
 		lo, part := piece*pieceRows, make([][]float64, len(scores))
 		for k := range part {
@@ -30,6 +32,38 @@ func (s batchScorer) add(scores [][]float64, first int, batch *data.Batch) {
 			scorer.AddBatch(part, batch.Columns, lo)
 		}
 	})
+}
+
+// ScoreBatch is [Model.ScoreRow] for rows whose features, derived ones too, are
+// in columns. On entry, scores holds each row's baseline for every output.
+func (m *Model) ScoreBatch(scores [][]float64, columns []data.Column) {
+	for k, constant := range m.parts.Constant {
+		addConstant(scores[k], constant)
+	}
+	for _, scorer := range m.scorers() {
+		scorer.AddBatch(scores, columns, 0)
+	}
+}
+
+// UsedFeatures says which features can change a score. Only trees are looked into.
+func (m *Model) UsedFeatures() []bool {
+	features := m.parts.Features
+	used := make([]bool, len(features))
+	for _, function := range m.Functions() {
+		trees, ok := function.(tree.Trees)
+		if !ok {
+			return slices.Repeat([]bool{true}, len(features))
+		}
+		for _, t := range trees {
+			for i := range t.Splits {
+				used[t.Splits[i].Feature] = true
+			}
+		}
+	}
+	for j := range features {
+		used[features.Origin(j)] = used[features.Origin(j)] || used[j]
+	}
+	return used
 }
 
 // Scored is one batch of a scan. Its contents are valid until the visit ends.
@@ -44,8 +78,14 @@ type Scored struct {
 // ScanOptions adjusts a scan. The zero value is the usual one.
 type ScanOptions struct {
 	// Keep lists columns to read along with the model's.
-	Keep    []data.Field
-	Threads int
+	Keep []data.Field
+	// Drop lists columns that are not features, for a model that takes its
+	// columns by position. See [Model.Named].
+	Drop []string
+	// SkipUnused leaves numeric columns unread if no score depends on them. They
+	// must still be there, and are zero in Scored.Features.
+	SkipUnused bool
+	Threads    int
 }
 
 // Scan scores a source batch by batch, in constant memory. It returns how many
@@ -54,10 +94,16 @@ func (m *Model) Scan(ctx context.Context, source data.Source, options ScanOption
 	if err := checkThreads(options.Threads); err != nil {
 		return nil, err
 	}
-	pool := team.NewPool(options.Threads)
-	defer pool.Close()
+	if m, source, err = m.alignScan(source, options); err != nil {
+		return nil, err
+	}
 	baseline, bound := newBaseline(m.parts.Roles), bind(source)
-	fields := request(m.parts.Features.Columns(), &baseline.offset, &baseline.exposure)
+	columns, err := bound.fields(m.parts.Features.Columns())
+	if err != nil {
+		return nil, err
+	}
+	reading := m.chooseReading(columns, options.SkipUnused)
+	fields := request(reading.fields, &baseline.offset, &baseline.exposure)
 	if len(fields)+len(options.Keep) == 0 && len(bound.names) > 0 {
 		fields = []data.Field{{Name: bound.names[0], Kind: data.Text}} // only to count the rows
 	}
@@ -65,6 +111,8 @@ func (m *Model) Scan(ctx context.Context, source data.Source, options ScanOption
 	if fields, err = bound.fields(append(fields, options.Keep...)); err != nil {
 		return nil, err
 	}
+	pool := team.NewPool(options.Threads)
+	defer pool.Close()
 	encoder, scorer := data.NewEncoder(m.parts.Features), newBatchScorer(m, pool)
 	scored := Scored{Scores: make([][]float64, len(m.parts.Constant))}
 	err = source.Scan(ctx, fields, func(batch *data.Batch) error {
@@ -78,17 +126,52 @@ func (m *Model) Scan(ctx context.Context, source data.Source, options ScanOption
 			addConstant(scores, constant)
 			scored.Scores[k] = scores
 		}
-		scored.Features, scored.Kept = encoder.Encode(batch), batch.Columns[own:]
+		scored.Features, scored.Kept = encoder.Encode(reading.widen(batch)), batch.Columns[own:]
 		scorer.add(scored.Scores, 0, scored.Features)
 		return visit(&scored)
 	})
 	return encoder.Unseen(), err
 }
 
+// alignScan takes a kept column for a feature unless that makes one too many.
+func (m *Model) alignScan(source data.Source, options ScanOptions) (*Model, data.Source, error) {
+	if aligned, view, err := m.Align(source, options.Drop...); err == nil {
+		return aligned, view, nil
+	}
+	return m.Align(source, slices.Concat(options.Drop, data.FieldNames(options.Keep))...)
+}
+
+// reading is those of a model's columns that a scan reads.
+type reading struct {
+	fields    []data.Field
+	positions []int
+	wide      data.Batch
+}
+
+func (m *Model) chooseReading(columns []data.Field, skipUnused bool) *reading {
+	r := &reading{wide: data.Batch{Columns: slices.Repeat([]data.Column{{Sparse: true}}, len(columns))}}
+	used := m.UsedFeatures()
+	for j, field := range columns {
+		if used[j] || !skipUnused || field.Kind == data.Text {
+			r.fields, r.positions = append(r.fields, field), append(r.positions, j)
+		}
+	}
+	return r
+}
+
+// widen puts the columns that were read in their places among the model's.
+func (r *reading) widen(batch *data.Batch) *data.Batch {
+	r.wide.Rows, r.wide.Locate = batch.Rows, batch.Locate
+	for i, j := range r.positions {
+		r.wide.Columns[j] = batch.Columns[i]
+	}
+	return &r.wide
+}
+
 // Scores returns every row's scores before the link, by output.
 func (m *Model) Scores(ctx context.Context, source data.Source) ([][]float64, error) {
 	all := make([][]float64, len(m.parts.Constant))
-	_, err := m.Scan(ctx, source, ScanOptions{}, func(batch *Scored) error {
+	_, err := m.Scan(ctx, source, ScanOptions{SkipUnused: true}, func(batch *Scored) error {
 		for k, scores := range batch.Scores {
 			all[k] = appendDoubling(all[k], scores)
 		}

@@ -1,11 +1,14 @@
 package main
 
-import "github.com/coppice-ml/coppice/boost"
+import (
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/interop"
+)
 
-// loadModel returns nil for an empty path.
+// loadModel reads any format, and returns nil for an empty path.
 func loadModel(path string) (*boost.Model, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return boost.Load(path)
+	return interop.Load(path)
 }

@@ -23,6 +23,7 @@ type predictJob struct {
 	output   string
 	raw      bool
 	keep     []string
+	drop     []string
 	interval float64
 }
 
@@ -34,6 +35,7 @@ func predictCommand(a *app) *cobra.Command {
 	flags.StringVarP(&job.output, "output", "o", "", "CSV, Arrow or Parquet file to write (default: CSV on standard output)")
 	flags.BoolVar(&job.raw, "raw", false, "give scores before the link")
 	flags.StringSliceVar(&job.keep, "keep", nil, "columns to copy through")
+	flags.StringSliceVar(&job.drop, "drop", nil, "columns that are not features, for a model without column names")
 	flags.Float64Var(&job.interval, "interval", 0, "add bounds that hold this share of new labels, such as 0.9")
 	load := firstRounds(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -50,11 +52,17 @@ func predictCommand(a *app) *cobra.Command {
 	return command
 }
 
-// firstRounds adds --rounds to a command, and returns the loader that honours it.
+// firstRounds adds --rounds and --classes to a command, and returns the loader that honours them.
 func firstRounds(command *cobra.Command) func(path string) (*boost.Model, error) {
 	rounds := command.Flags().Int("rounds", 0, "use only the model's first rounds")
+	classes := command.Flags().StringSlice("classes", nil, "labels for the model's classes in order (an imported model has 0,1,...)")
 	return func(path string) (*boost.Model, error) {
 		model, err := loadModel(path)
+		if err == nil && len(*classes) > 0 {
+			if model, err = model.WithClasses(*classes); err != nil {
+				return nil, fmt.Errorf("classes: %w", err)
+			}
+		}
 		if err != nil || !command.Flags().Changed("rounds") {
 			return model, err
 		}
@@ -74,6 +82,9 @@ func (j *predictJob) run(ctx context.Context, model *boost.Model, path string) e
 	if err != nil {
 		return err
 	}
+	if _, err := data.IndexNames(source.Columns()).FindAll(source.Name(), j.drop); err != nil {
+		return fmt.Errorf("drop: %w", err)
+	}
 	kept, err := j.keptFields(ctx, source)
 	if err != nil {
 		return err
@@ -87,8 +98,8 @@ func (j *predictJob) run(ctx context.Context, model *boost.Model, path string) e
 		return err
 	}
 	defer discard()
-	rows := 0
-	unseen, err := model.Scan(ctx, source, boost.ScanOptions{Keep: kept, Threads: j.threads}, func(s *boost.Scored) error {
+	rows, options := 0, boost.ScanOptions{Keep: kept, Drop: j.drop, SkipUnused: true, Threads: j.threads}
+	unseen, err := model.Scan(ctx, source, options, func(s *boost.Scored) error {
 		rows += s.Features.Rows
 		return writer.Write(&data.Batch{Rows: s.Features.Rows, Columns: slices.Concat(s.Kept, output.Columns(s.Scores)), Locate: s.Features.Locate})
 	})

@@ -1,0 +1,213 @@
+// Package peer holds what the readers and writers of other libraries' formats share.
+package peer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
+)
+
+// Draft is a model as another library's file gives it. Nothing in it is trusted.
+type Draft struct {
+	Origin   boost.Origin
+	Columns  []Column
+	Loss     loss.Loss
+	Constant []float64
+	Rounds   [][]Tree
+}
+
+// Column is one of a draft's features.
+type Column struct {
+	Name string
+	// Texts are the categories by code, and nil if the file has none.
+	Texts []string
+	// Codes are those known to occur, besides the ones that splits list.
+	Codes []int32
+}
+
+// Tree is a tree whose category splits have no levels yet.
+type Tree struct {
+	tree.Tree
+	// Sets holds, by split, the codes that go left. Any other code goes right.
+	Sets map[int][]int32
+}
+
+// Scale multiplies the leaves.
+func (t *Tree) Scale(factor float64) {
+	for i := range t.Leaves {
+		t.Leaves[i] *= factor
+	}
+}
+
+// Unsupported is the error for a sound model that cannot be honoured.
+type Unsupported string
+
+func (u Unsupported) Error() string { return string(u) }
+
+// Unsupportedf formats an Unsupported.
+func Unsupportedf[T any](format string, subject T) error {
+	return Unsupported(fmt.Sprintf(format, subject))
+}
+
+// Explain says whether a model was refused as unsupported or as damaged.
+func Explain(origin boost.Origin, err error) error {
+	if _, unsupported := errors.AsType[Unsupported](err); unsupported {
+		return fmt.Errorf("the %s model cannot be imported: %w", origin, err)
+	}
+	return fmt.Errorf("the %s model is damaged or cut short: %w", origin, err)
+}
+
+// EachTree works on all cores, and returns the first tree's error.
+func EachTree(trees int, work func(i int) error) error {
+	pool := team.NewPool(0)
+	defer pool.Close()
+	failures := make([]error, trees)
+	pool.Run(trees, func(_, i int) {
+		if err := work(i); err != nil {
+			failures[i] = fmt.Errorf("tree %d: %w", i, err)
+		}
+	})
+	return cmp.Or(failures...)
+}
+
+// Columns returns count columns, under the library's placeholders if there are no names.
+func Columns(origin boost.Origin, count int, names []string) ([]Column, error) {
+	if count < 0 || count > data.MaxColumns || len(names) > 0 && len(names) != count {
+		return nil, fmt.Errorf("it has %d features and %d names; at most %d features are read", count, len(names), data.MaxColumns)
+	}
+	if slices.ContainsFunc(names, notUTF8) {
+		return nil, errors.New("a feature's name is not UTF-8")
+	}
+	columns := make([]Column, count)
+	for j := range columns {
+		if len(names) > 0 {
+			columns[j].Name = names[j]
+		} else {
+			columns[j].Name = origin.Placeholder(j)
+		}
+	}
+	return columns, data.CheckNames(names)
+}
+
+func notUTF8(text string) bool { return !utf8.ValidString(text) }
+
+// Model checks the draft, and uses it up.
+func (d *Draft) Model() (*boost.Model, error) {
+	if checker, ok := d.Loss.(loss.Checker); ok {
+		if err := checker.Check(); err != nil {
+			return nil, err
+		}
+	}
+	parts := boost.Parts{Loss: d.Loss, Constant: d.Constant, Recipe: d.Origin.Recipe()}
+	parts.TargetKind = data.Number
+	if classifier, ok := d.Loss.(loss.Classifier); ok {
+		for class := range classifier.Classes() {
+			parts.Classes, parts.ClassValues = append(parts.Classes, strconv.Itoa(class)), append(parts.ClassValues, float64(class))
+		}
+	}
+	all := slices.Concat(d.Rounds...)
+	var err error
+	if parts.Features, err = d.features(all); err != nil {
+		return nil, err
+	}
+	shape, trees := learner.Shape{Features: parts.Features, Outputs: loss.Outputs(d.Loss)}, make(tree.Trees, len(all))
+	if err := EachTree(len(all), func(i int) error {
+		trees[i] = all[i].Tree
+		return cmp.Or(d.setLevels(&all[i], shape.Features), trees[i].Check(shape))
+	}); err != nil {
+		return nil, err
+	}
+	for _, round := range d.Rounds {
+		if count := len(round); count > 0 {
+			parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{trees[:count:count]}})
+			trees = trees[count:]
+		}
+	}
+	return boost.NewModel(parts)
+}
+
+// features gives a category without a text the spelling of its code.
+func (d *Draft) features(trees []Tree) (data.Features, error) {
+	hasSets := make([]bool, len(d.Columns))
+	for i, t := range trees {
+		for _, s := range t.Splits {
+			if s.Feature < 0 || int(s.Feature) >= len(d.Columns) {
+				return nil, fmt.Errorf("tree %d: feature %d is out of range", i, s.Feature)
+			}
+		}
+		for split, codes := range t.Sets {
+			j := t.Splits[split].Feature
+			if hasSets[j] = true; d.Columns[j].Texts == nil {
+				d.Columns[j].Codes = append(d.Columns[j].Codes, codes...)
+			}
+		}
+	}
+	features := make(data.Features, len(d.Columns))
+	for j := range d.Columns {
+		column, feature := &d.Columns[j], &features[j]
+		feature.Field = data.Field{Name: column.Name, Kind: data.Text}
+		switch {
+		case column.Texts != nil:
+			if feature.Levels = column.Texts; slices.ContainsFunc(column.Texts, notUTF8) {
+				return nil, fmt.Errorf("a category of column %q is not UTF-8", column.Name)
+			}
+		case hasSets[j]:
+			slices.Sort(column.Codes)
+			column.Codes = slices.DeleteFunc(slices.Compact(column.Codes), func(code int32) bool { return code < 0 })
+			for _, code := range column.Codes {
+				feature.Levels = append(feature.Levels, strconv.Itoa(int(code)))
+			}
+			feature.Levels = append(feature.Levels, boost.OtherCodes)
+		default:
+			feature.Kind = data.Number
+		}
+	}
+	return features, nil
+}
+
+func (d *Draft) setLevels(t *Tree, features data.Features) error {
+	for i := range t.Splits {
+		s := &t.Splits[i]
+		column, levels := &d.Columns[s.Feature], len(features[s.Feature].Levels)
+		codes, isSet := t.Sets[i]
+		if !isSet {
+			if column.Texts != nil { // ordered categories, split by their codes
+				*s = OnLevels(s, levels, func(level int) float64 { return float64(level) }, s.MissingLeft)
+			}
+			continue
+		}
+		s.Levels = make([]byte, (levels+7)/8)
+		for _, code := range codes {
+			level, found := int(code), code >= 0 && int(code) < levels
+			if column.Texts == nil {
+				level, found = slices.BinarySearch(column.Codes, code)
+			}
+			if !found {
+				return fmt.Errorf("column %q has no category %d", column.Name, code)
+			}
+			s.Levels[level/8] |= 1 << (level % 8)
+		}
+	}
+	return nil
+}
+
+// OnLevels returns the category split that equals a split on a number given to each level.
+func OnLevels(s *tree.Split, levels int, number func(level int) float64, missingLeft bool) tree.Split {
+	set := tree.Split{Feature: s.Feature, Left: s.Left, Right: s.Right, Gain: s.Gain, MissingLeft: missingLeft, Levels: make([]byte, (levels+7)/8)}
+	for level := range levels {
+		if s.GoesLeft(number(level)) {
+			set.Levels[level/8] |= 1 << (level % 8)
+		}
+	}
+	return set
+}

@@ -1,0 +1,65 @@
+// Package interop reads a model from any file that Coppice understands: its own,
+// LightGBM's text or XGBoost's JSON. Its sub-packages each read or write one format.
+package interop
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/interop/lightgbm"
+	"github.com/coppice-ml/coppice/boost/interop/xgboost"
+)
+
+// Load reads a model file.
+func Load(path string) (*boost.Model, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	model, err := Decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return model, nil
+}
+
+// Read reads a model from a stream, such as an embedded file.
+func Read(r io.Reader) (*boost.Model, error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(text)
+}
+
+// Decode reads a model from the contents of its file, which say what format it has.
+func Decode(text []byte) (*boost.Model, error) {
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	start := bytes.Join(bytes.Fields(text[:min(len(text), 256)]), nil)
+	begins := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
+	switch {
+	case len(text) == 0:
+		return nil, errors.New("the model file is empty")
+	case begins("treeversion="):
+		return lightgbm.Decode(text)
+	case begins(`{"learner":`), begins(`{"version":[`):
+		return xgboost.Decode(text)
+	case begins("{L"), begins("binf"):
+		return nil, errors.New("it is one of XGBoost's binary formats; give save_model a name that ends in .json")
+	case begins(`[{"nodeid"`), begins("booster[0]"):
+		return nil, errors.New("it is an XGBoost dump, which lacks the intercept and objective; use save_model with a name that ends in .json")
+	case begins(`{"name":"tree"`):
+		return nil, errors.New("it is a LightGBM JSON dump; use the text that save_model writes")
+	case begins("\x80"):
+		return nil, errors.New("it is a Python pickle; load it there and use save_model")
+	}
+	model, err := boost.Decode(text)
+	if errors.Is(err, boost.ErrNotModel) {
+		err = fmt.Errorf("%w, a LightGBM text model or an XGBoost JSON model", err)
+	}
+	return model, err
+}

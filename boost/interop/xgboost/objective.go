@@ -1,0 +1,100 @@
+package xgboost
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/coppice-ml/coppice/boost/interop/internal/peer"
+	"github.com/coppice-ml/coppice/loss"
+)
+
+type objective struct {
+	Name      string            `json:"name"`
+	Quantile  map[string]string `json:"quantile_loss_param"`
+	Expectile map[string]string `json:"expectile_loss_param"`
+	Tweedie   map[string]string `json:"tweedie_regression_param"`
+}
+
+func same(x float64) float64 { return x }
+
+func logOdds(p float64) float64 { return math.Log(p / (1 - p)) }
+
+// objectives gives the nearest loss that has each one's link, and how its
+// base_score becomes a raw score.
+var objectives = map[string]struct {
+	loss    string
+	toScore func(float64) float64
+}{
+	"reg:squarederror": {"squared", same}, "reg:linear": {"squared", same}, "reg:squaredlogerror": {"squared", same},
+	"reg:absoluteerror": {"absolute", same}, "reg:pseudohubererror": {"huber", same},
+	"reg:quantileerror": {"quantile", same}, "reg:expectileerror": {"expectile", same},
+	"count:poisson": {"poisson", math.Log}, "reg:gamma": {"gamma", math.Log}, "reg:tweedie": {"tweedie", math.Log},
+	"binary:logistic": {"logistic", logOdds}, "reg:logistic": {"logistic", logOdds}, "binary:logitraw": {"logistic", same},
+	"multi:softprob": {"softmax", same}, "multi:softmax": {"softmax", same},
+	"rank:ndcg": {"lambdarank", same}, "rank:map": {"lambdarank", same}, "rank:pairwise": {"lambdarank", same},
+	"survival:cox": {"cox", math.Log},
+}
+
+// read returns the loss, and each output's score before the first tree.
+func (o objective) read(sizes modelSizes) (l loss.Loss, constant []float64, err error) {
+	known, ok := objectives[o.Name]
+	if !ok {
+		return nil, nil, peer.Unsupportedf("the objective %.40q is not supported", o.Name)
+	}
+	if l, err = o.loss(known.loss, sizes.Classes); err != nil {
+		return nil, nil, err
+	}
+	outputs := loss.Outputs(l)
+	if given := max(sizes.Classes, sizes.Targets, 1); given != outputs {
+		return nil, nil, peer.Unsupportedf("it has several targets under %s; train a model for each", o.Name)
+	}
+	if constant, err = parseFloats(sizes.BaseScore); err != nil || len(constant) != 1 && len(constant) != outputs {
+		return nil, nil, fmt.Errorf("its base_score cannot be %.60q", sizes.BaseScore)
+	}
+	for k, base := range constant {
+		constant[k] = known.toScore(float64(float32(base)))
+	}
+	return l, slices.Repeat(constant, outputs/len(constant)), nil
+}
+
+func (o objective) loss(name string, classes int) (loss.Loss, error) {
+	var (
+		options loss.Options
+		err     error
+	)
+	switch name {
+	case "softmax":
+		return loss.Softmax{Count: classes}, loss.Softmax{Count: classes}.Check()
+	case "quantile":
+		options.Levels, err = parseFloats(o.Quantile["quantile_alpha"])
+	case "expectile":
+		options.Levels, err = parseFloats(o.Expectile["expectile_alpha"])
+	case "tweedie":
+		options.Power = new(0.0)
+		if *options.Power, err = strconv.ParseFloat(o.Tweedie["tweedie_variance_power"], 64); *options.Power == 1 {
+			return loss.Poisson{}, nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the objective's settings: %w", err)
+	}
+	if !slices.IsSorted(options.Levels) {
+		return nil, peer.Unsupportedf("its levels %v do not ascend", options.Levels)
+	}
+	return loss.ByName(name, options)
+}
+
+// parseFloats reads one number, or several in brackets.
+func parseFloats(text string) (values []float64, err error) {
+	for word := range strings.SplitSeq(strings.Trim(text, "[]()"), ",") {
+		value, err := strconv.ParseFloat(strings.TrimSpace(word), 64)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}

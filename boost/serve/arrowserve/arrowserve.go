@@ -1,0 +1,88 @@
+// Package arrowserve scores Arrow record batches inside a service, with no
+// allocation and no lock. It is apart from package serve so that a service which
+// has no use for Arrow does not link it.
+package arrowserve
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/serve"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/data/arrowio"
+)
+
+// Scorer is a model bound to a schema. It is safe to share.
+type Scorer struct {
+	*serve.Scorer
+	names  []string
+	tables sync.Pool
+}
+
+// Bind prepares to score records whose columns have the schema's names and order.
+// Columns match as in [serve.Bind].
+func Bind(model *boost.Model, schema *arrow.Schema, options serve.Options) (s *Scorer, err error) {
+	s = &Scorer{names: make([]string, schema.NumFields())}
+	for column := range s.names {
+		s.names[column] = schema.Field(column).Name
+	}
+	if s.Scorer, err = serve.Bind(model, s.names, options); err != nil {
+		return nil, err
+	}
+	for column, name := range s.names {
+		if err := checkType(schema.Field(column).Type, s.Kind(column)); err != nil {
+			return nil, fmt.Errorf("column %q: %w", name, err)
+		}
+	}
+	s.tables.New = func() any { return &table{scorer: s.Scorer} }
+	return s, nil
+}
+
+func checkType(t arrow.DataType, wanted data.Kind) error {
+	isNumeric := func(kind data.Kind) bool { return kind == data.Number || kind == data.Boolean }
+	switch kind := arrowio.KindOf(t); {
+	case wanted == "", wanted == kind, t.ID() == arrow.NULL, wanted == data.Text && kind != "", isNumeric(wanted) && isNumeric(kind):
+		return nil
+	default:
+		return fmt.Errorf("its type is %s, but a %s is needed; change the column's type", t, wanted)
+	}
+}
+
+// Record sets dst[output][row] for every row of a record.
+func (s *Scorer) Record(dst [][]float64, record arrow.Record) error {
+	if len(dst) > 0 && int64(len(dst[0])) != record.NumRows() || record.NumCols() != int64(len(s.names)) {
+		return fmt.Errorf("the record has %d rows and %d columns; it needs as many rows as there is room for, and the %d columns that were bound",
+			record.NumRows(), record.NumCols(), len(s.names))
+	}
+	for column, name := range s.names {
+		if record.ColumnName(column) != name {
+			return fmt.Errorf("the record has column %q where %q was bound", record.ColumnName(column), name)
+		}
+	}
+	t, _ := s.tables.Get().(*table)
+	t.record = record
+	err := s.Table(dst, t)
+	t.record = nil
+	s.tables.Put(t)
+	return err
+}
+
+type table struct {
+	scorer *serve.Scorer
+	record arrow.Record
+	reader arrowio.ArrayReader
+}
+
+func (t *table) Values(column, first int, buffer []float64) ([]float64, error) {
+	array, kind := t.record.Column(column).Data(), t.scorer.Kind(column)
+	if err := checkType(array.DataType(), kind); err != nil {
+		return nil, err
+	}
+	if kind != data.Text {
+		return t.reader.Numbers(array, first, buffer)
+	}
+	return t.reader.Codes(array, first, buffer, func(text string) float64 { return t.scorer.Code(column, text) })
+}
