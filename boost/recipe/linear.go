@@ -1,8 +1,12 @@
 package recipe
 
 import (
+	"slices"
+
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/linear"
+	"github.com/coppice-ml/coppice/linear/spline"
+	"github.com/coppice-ml/coppice/tree/linearleaf"
 )
 
 func init() {
@@ -19,6 +23,18 @@ func init() {
 	}}
 	makers["componentwise"] = maker{[]string{"no_scale"}, func(r *Recipe) (learner.Learner, error) {
 		return linear.Componentwise{Options: r.linearOptions(), Direction: learner.Direction(r.Direction)}, nil
+	}}
+	makers["spline"] = maker{nil, func(r *Recipe) (learner.Learner, error) {
+		l := spline.Plain()
+		l.Direction = learner.Direction(r.Direction)
+		return l, nil
+	}}
+	unordered := slices.DeleteFunc(slices.Clone(treeSettings), func(name string) bool { return name == "monotone" })
+	makers["linear-leaf"] = maker{unordered, func(r *Recipe) (learner.Learner, error) {
+		l := linearleaf.Plain()
+		var err error
+		l.Tree, err = r.tree()
+		return l, err
 	}}
 }
 
