@@ -121,18 +121,18 @@ func (c *column) pick(parent *column, fold *learner.Data, positions []int32) {
 }
 
 func planColumns(ctx context.Context, rows *learner.Data, bins int, pool *team.Pool) ([]column, error) {
-	surveyor := newSurveyor(len(rows.Features), bins)
+	surveyor := newSurveyor(len(rows.Features), rows.AllRows, bins)
 	surveys, err := surveyor.run(ctx, rows, pool)
 	if err != nil {
 		return nil, err
 	}
-	planned := make([]column, len(rows.Features))
-	pool.Run(len(planned), func(_, j int) {
+	planned, tallies := make([]column, len(rows.Features)), make([]tally, pool.Size())
+	pool.Run(len(planned), func(worker, j int) {
 		c, feature := &planned[j], &rows.Features[j]
 		c.feature, c.categorical = j, feature.Kind == data.Text
 		if c.categorical {
 			c.bins = 1 + len(feature.Levels)
-		} else if edges, anyValue := surveyor.edges(&surveys[j], rows.AllRows); len(edges) > 0 || anyValue && surveys[j].Missing > 0 {
+		} else if edges, anyValue := surveyor.edges(&surveys[j], rows.AllRows, &tallies[worker]); len(edges) > 0 || anyValue && surveys[j].Missing > 0 {
 			c.edges, c.bins = edges, 2+len(edges)
 		}
 	})

@@ -10,14 +10,13 @@ import (
 // edges returns ascending bin edges: one between every two values if there are
 // no more values than bins, and otherwise at equal shares of the rows. It also
 // says whether there was any value at all.
-func (s surveyor) edges(v *survey, rows int) (edges []float64, anyValue bool) {
-	sample, complete := v.Sample, v.Rarity == 0
-	if !complete && !v.Many {
-		if values, _ := s.tally(v.Distinct.values(), v); len(values) <= s.bins {
+func (s surveyor) edges(v *survey, rows int, t *tally) (edges []float64, anyValue bool) {
+	if v.Rarity > 0 && !v.Many {
+		if values, _ := t.count(v.Distinct.values(), s.zeroWeight(v)); len(values) <= s.bins {
 			return midpoints(values), true
 		}
 	}
-	values, weights := s.tally(sample, v)
+	values, weights := t.count(v.Sample, s.zeroWeight(v))
 	bins := s.bins
 	if len(values) <= bins {
 		return midpoints(values), len(values) > 0
@@ -30,23 +29,38 @@ func (s surveyor) edges(v *survey, rows int) (edges []float64, anyValue bool) {
 	return equalShares(values, weights, bins), true
 }
 
-// tally returns the distinct values of a sample in order, and their counts.
-func (s surveyor) tally(sample []float64, v *survey) (values, weights []float64) {
-	keys := make([]uint64, 2*len(sample))
-	keys, spare := keys[:len(sample)], keys[len(sample):]
+// zeroWeight is how many zeroes the sample would hold, had it not skipped them.
+func (s surveyor) zeroWeight(v *survey) float64 {
+	if !s.skipZeroes {
+		return 0
+	}
+	return math.Ldexp(float64(v.Zeroes), -int(v.Rarity))
+}
+
+// tally is one worker's scratch for counting values.
+type tally struct {
+	keys            []uint64
+	values, weights []float64
+}
+
+// count returns the distinct values of a sample in order, and their counts.
+func (t *tally) count(sample []float64, zeroWeight float64) (values, weights []float64) {
+	n := len(sample)
+	t.keys, t.values, t.weights = slices.Grow(t.keys, 2*n), slices.Grow(t.values, n+1), slices.Grow(t.weights, n+1)
+	keys, spare := t.keys[:n], t.keys[n:2*n]
 	for i, value := range sample {
 		keys[i] = radix.Key(value)
 	}
 	radix.Sort(keys, spare)
-	values, weights = make([]float64, 0, len(keys)+1), make([]float64, 0, len(keys)+1)
+	values, weights = t.values, t.weights
 	for i, key := range keys {
 		if i == 0 || key != keys[i-1] {
 			values, weights = append(values, radix.Value(key)), append(weights, 0)
 		}
 		weights[len(weights)-1]++
 	}
-	if at, found := slices.BinarySearch(values, 0); s.skipZeroes && v.Zeroes > 0 && !found {
-		values, weights = slices.Insert(values, at, 0), slices.Insert(weights, at, math.Ldexp(float64(v.Zeroes), -int(v.Rarity)))
+	if at, found := slices.BinarySearch(values, 0); zeroWeight > 0 && !found {
+		values, weights = slices.Insert(values, at, 0), slices.Insert(weights, at, zeroWeight)
 	}
 	return values, weights
 }
@@ -91,7 +105,7 @@ func equalShares(values, weights []float64, bins int) []float64 {
 	for i := 0; i+1 < len(values) && len(edges) < bins-1; i++ {
 		if weights[i] < heavy {
 			filled += weights[i]
-			if weights[i+1] < heavy && filled+weights[i+1]/2 < restWeight/float64(max(restBins, 1)) {
+			if weights[i+1] < heavy && (filled+weights[i+1]/2)*float64(max(restBins, 1)) < restWeight {
 				continue
 			}
 			restWeight, restBins, filled = restWeight-filled, restBins-1, 0

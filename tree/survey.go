@@ -34,12 +34,17 @@ type survey struct {
 type surveyor struct {
 	bins, sampleSize int
 	skipZeroes       bool
+	room             int // that a sample is sure to need
 }
 
-func newSurveyor(features, bins int) surveyor {
+func newSurveyor(features, rows, bins int) surveyor {
 	const allSamples = 8 << 20
-	size := min(max(allSamples/max(features, 1), 4096), 65536)
-	return surveyor{bins: bins, sampleSize: max(size, 8*bins), skipZeroes: features > wideTable}
+	size := min(max(allSamples/max(features, 1), 4096), max(rows/8, 16384), 65536)
+	s := surveyor{bins: bins, sampleSize: max(size, 8*bins), skipZeroes: features > wideTable}
+	if !s.skipZeroes {
+		s.room = min(rows, s.sampleSize+team.BlockRows)
+	}
+	return s
 }
 
 func (s surveyor) run(ctx context.Context, rows *learner.Data, pool *team.Pool) ([]survey, error) {
@@ -90,24 +95,32 @@ func (s surveyor) addColumn(v *survey, column *data.Column, rarities []uint8, bu
 }
 
 func (s surveyor) add(v *survey, values []float64, rarities []uint8) {
-	zeroes, missing, rarity := 0, 0, v.Rarity
+	rarity, kept := v.Rarity, len(v.Sample)
+	sample := slices.Grow(v.Sample, max(len(values), s.room-kept))[:kept+len(values)]
+	sampled := slices.Grow(v.Rarities, max(len(values), s.room-kept))[:kept+len(values)]
+	zeroes, missing, sampleZeroes := 0, 0, asInt(!s.skipZeroes)
 	for i, value := range values {
-		isZero := 0
-		if math.Float64bits(value)<<1 == 0 {
-			isZero = 1
-		}
-		zeroes += isZero
-		if math.IsNaN(value) {
-			missing++
-		} else if rarities[i] >= rarity && (isZero == 0 || !s.skipZeroes) {
-			v.Sample, v.Rarities = append(v.Sample, value+0), append(v.Rarities, rarities[i])
-		}
+		// Whether a row is sampled cannot be predicted, so nothing here branches.
+		const infinity = 0x7ff << 53
+		magnitude := math.Float64bits(value) << 1
+		isZero, isMissing := asInt(magnitude == 0), asInt(magnitude > infinity)
+		zeroes, missing = zeroes+isZero, missing+isMissing
+		sample[kept], sampled[kept] = value+0, rarities[i]
+		kept += asInt(rarities[i] >= rarity) &^ isMissing &^ (isZero &^ sampleZeroes)
 	}
+	v.Sample, v.Rarities = sample[:kept], sampled[:kept]
 	v.Zeroes, v.Missing = v.Zeroes+zeroes, v.Missing+missing
 	if rarity > 0 {
 		s.noteDistinct(v, values)
 	}
 	s.thin(v, 0)
+}
+
+func asInt(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func (s surveyor) noteDistinct(v *survey, values []float64) {
@@ -126,9 +139,7 @@ func (s surveyor) thin(v *survey, least uint8) {
 		kept := 0
 		for i, rarity := range v.Rarities {
 			v.Sample[kept], v.Rarities[kept] = v.Sample[i], rarity
-			if rarity >= v.Rarity {
-				kept++
-			}
+			kept += asInt(rarity >= v.Rarity)
 		}
 		v.Sample, v.Rarities = v.Sample[:kept], v.Rarities[:kept]
 	}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/coppice-ml/coppice/internal/memory"
 )
 
 // commands holds each command's constructor, added by its own file.
@@ -29,6 +31,7 @@ type app struct {
 }
 
 func main() {
+	memory.TuneHeap()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))

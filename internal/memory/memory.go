@@ -1,7 +1,10 @@
 // Package memory allocates the large arrays that training reads at random.
 package memory
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 const (
 	hugePage  = 2 << 20
@@ -36,4 +39,17 @@ func Matrix[T Element](rows, n int) [][]T {
 		matrix[i] = all[i*stride:][:n:n]
 	}
 	return matrix
+}
+
+// ballast is never touched, so it takes no real memory.
+var ballast []byte
+
+// TuneHeap suits a process's heap to one short job: it puts the first part on
+// huge pages, and holds off collections until there is something to collect.
+// On small tables, page faults and collections otherwise take a third of the time.
+func TuneHeap() {
+	ballast = make([]byte, 16<<20)
+	adviseHugePages(make([]byte, 128<<20))
+	runtime.GC() // frees that region for later allocations
+	runtime.KeepAlive(ballast)
 }
