@@ -14,7 +14,7 @@ func concordance(l Loss) measure {
 			rows := g.everyRow()
 			g.pairs = &pairCounter{rows: rows, byTime: new(sorter).descending(rows.Labels), places: make([]int32, len(rows.Labels))}
 		}
-		share := g.pairs.laterScoresHigher(g.gathered(o.Scores[0]), &g.sorters[0])
+		share := g.pairs.laterScoresHigher(gathered(o, o.Scores[0]), &g.sorters[0])
 		if isHazard {
 			return 1 - share
 		}

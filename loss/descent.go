@@ -89,7 +89,7 @@ func (d *descent) observe(l look) {
 		move = math.Copysign(precision/2, move)
 	}
 	next := at + move
-	if stalling := d.looks > 2 && math.Abs(move) > math.Abs(d.earlierMove)/4; stalling || !(next > d.lower && next < d.upper) {
+	if stalling := d.looks > 3 && math.Abs(move) > math.Abs(d.earlierMove)/4; stalling || !(next > d.lower && next < d.upper) {
 		next = d.fallback(next, l.slope)
 	}
 	d.last, d.lastAt = l, at
@@ -109,18 +109,19 @@ func (d *descent) model(l look, precision float64) (move float64, settled bool) 
 		return math.NaN(), false
 	}
 	move = -l.slope / l.bend
-	if d.looks == 1 || math.Abs(move) > math.Abs(d.at)/256 {
+	// Bends that do not explain the change in slope are only a stand-in for the true ones.
+	mismatch := secant - float64((l.bend+d.last.bend)/2)
+	if d.looks == 1 || !(math.Abs(mismatch) <= l.bend/4) {
 		return move, false
 	}
 	// The change in bend since the last look gives Newton's error, and corrects it.
 	drift := move * (move / span) / l.bend
 	correction := float64((l.bend - d.last.bend) / 2 * drift)
-	// Bends that do not explain the change in slope are only a stand-in for the true ones.
-	mismatch := secant - float64((l.bend+d.last.bend)/2)
-	if !(math.Abs(correction) <= math.Abs(move)/4 && math.Abs(mismatch) <= l.bend/64) {
+	if !(math.Abs(correction) <= math.Abs(move)/2) {
 		return move, false
 	}
-	return move - correction, math.Abs(correction)+math.Abs(mismatch*drift) <= precision
+	near := math.Abs(move) <= math.Abs(d.at)/256 && math.Abs(mismatch) <= l.bend/64
+	return move - correction, near && math.Abs(correction)+math.Abs(mismatch*drift) <= precision
 }
 
 // fallback returns where to look when the model's proposal will not do.

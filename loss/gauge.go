@@ -24,6 +24,7 @@ type gauge struct {
 	linking     *team.Sweep
 	sorters     []sorter
 	pairs       *pairCounter
+	queries     *queries
 
 	// For a curve of each class against the rest.
 	curve         curve
@@ -71,20 +72,21 @@ func (g *gauge) linkBlock(worker, lo, hi int) {
 	g.predict(g.o.scratch[worker].scores.of(g.predictions, lo, hi), lo)
 }
 
-// everyRow returns the labels, weights and events of all ranks.
+// everyRow returns the rows of all ranks.
 func (g *gauge) everyRow() *Rows {
 	if g.all == nil {
-		g.all = &Rows{Labels: g.gathered(g.o.Labels), Weights: g.gathered(g.o.Weights), Events: g.gathered(g.o.Events)}
+		o := g.o
+		g.all = &Rows{gathered(o, o.Labels), gathered(o, o.Weights), gathered(o, o.Groups), gathered(o, o.Events)}
 	}
 	return g.all
 }
 
 // gathered joins a column of every rank, and is nil if they all are.
-func (g *gauge) gathered(column []float64) []float64 {
-	if g.o.reducer.Ranks() == 1 {
+func gathered[T int32 | float64](o *Objective, column []T) []T {
+	if o.reducer.Ranks() == 1 {
 		return column
 	}
-	if all := slices.Concat(team.Gather(g.o.reducer, column)...); len(all) > 0 {
+	if all := slices.Concat(team.Gather(o.reducer, column)...); len(all) > 0 {
 		return all
 	}
 	return nil

@@ -39,6 +39,20 @@ func TestCoxMatchesThePartialLikelihood(t *testing.T) {
 	}
 }
 
+func TestCoxLossNeverRisesOnOrderedRows(t *testing.T) {
+	d := subject{Cox{}, count}.draw(200, false, 1)
+	for i := range d.Labels {
+		d.Labels[i], d.step[0][i] = float64(i), -float64(i)
+	}
+	o := d.objective(t)
+	for round := range 200 {
+		before := o.Mean()
+		if o.Advance(d.step, o.Search(d.step, 1)); !(o.Mean() <= before+1e-12) {
+			t.Fatalf("round %d: from %v to %v", round, before, o.Mean())
+		}
+	}
+}
+
 func (d *sample) byGroup() map[int32][]int {
 	groups := map[int32][]int{}
 	for row, group := range d.Groups {

@@ -37,12 +37,13 @@ const (
 // lambdas works out LambdaRank's derivatives.
 type lambdas struct {
 	*queries
+	o            *Objective
 	pairedIdeals []float64
 	deriving     func(w *queryWorker, group int)
 }
 
 func newLambdas(o *Objective) *lambdas {
-	l := &lambdas{queries: o.byQuery()}
+	l := &lambdas{queries: o.byQuery(), o: o}
 	l.pairedIdeals, l.deriving = l.idealsAt(pairedRanks), l.derive
 	return l
 }

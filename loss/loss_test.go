@@ -151,9 +151,6 @@ func transcript(d *sample, o *Objective) string {
 func TestSameBitsForAnyThreadsKernelsAndRanks(t *testing.T) {
 	defer kernel.Use(kernel.Active())
 	eachSample(t, 4500, func(t *testing.T, d *sample) {
-		if _, ok := d.loss.(LambdaRank); !ok {
-			d.Groups = nil
-		}
 		run := func(threads int) (string, [][]float64) {
 			o := d.objectiveOn(t, threads, team.Local{})
 			return transcript(d, o), slices.Concat(o.gradients, o.curvatures)

@@ -152,10 +152,9 @@ func ndcgAt(l Loss, cutoff float64) (measure, error) {
 		return nil, nil
 	}
 	return func(o *Objective) float64 {
-		// Each rank numbers its own groups, so one that spans ranks cannot be put together.
-		if o.Groups == nil || o.reducer.Ranks() > 1 {
+		if o.gauged().everyRow().Groups == nil {
 			return math.NaN()
 		}
-		return o.byQuery().ndcg(o.Scores[0], int(cutoff), nil)
+		return o.byQuery().ndcg(gathered(o, o.Scores[0]), int(cutoff), nil)
 	}, nil
 }

@@ -128,7 +128,7 @@ func eachClass(c curve) measure {
 		g := o.gauged()
 		rows := g.everyRow()
 		if len(o.Scores) == 1 {
-			scores := g.gathered(o.Scores[0])
+			scores := gathered(o, o.Scores[0])
 			return c.area(rows, 1, scores, g.sorters[0].descending(scores))
 		}
 		g.curve, g.probabilities, g.byClass = c, g.everyPrediction(), resized(g.byClass, len(o.Scores))
@@ -158,7 +158,7 @@ func (g *gauge) everyPrediction() [][]float64 {
 	}
 	all := make([][]float64, len(g.predictions))
 	for k, own := range g.predictions {
-		all[k] = g.gathered(own)
+		all[k] = gathered(g.o, own)
 	}
 	return all
 }

@@ -12,7 +12,7 @@ type Rows struct {
 	Labels []float64
 	// Weights are positive; nil if all are 1.
 	Weights []float64
-	// Groups numbers each row's group from 0; nil if there are none.
+	// Groups numbers each row's group from 0, alike on every rank; nil if there are none.
 	Groups []int32
 	// Events is 1 where the label is the time of an event and 0 where it is
 	// censored; nil if the labels are not times.
@@ -62,7 +62,6 @@ type Objective struct {
 	quantiles  *residualQuantiles
 	leafSearch *leafSearch
 	riskSets   *riskSets
-	queries    *queries
 	gauge      *gauge
 }
 

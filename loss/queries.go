@@ -14,7 +14,7 @@ const everyRank = math.MaxInt32
 
 // queries holds the rows by group, and ranks each group by score.
 type queries struct {
-	o *Objective
+	pool *team.Pool
 	// rows lists the groups one after another, and gains and ranked follow it.
 	rows  []int32
 	gains []float64
@@ -49,29 +49,31 @@ type queryWorker struct {
 	_              [64]byte
 }
 
+// byQuery groups the rows of all ranks.
 func (o *Objective) byQuery() *queries {
-	if o.queries == nil {
-		o.queries = newQueries(o)
+	g := o.gauged()
+	if g.queries == nil {
+		g.queries = newQueries(g.everyRow(), o.pool)
 	}
-	return o.queries
+	return g.queries
 }
 
-func newQueries(o *Objective) *queries {
-	n, groupOf, count := len(o.Labels), o.Groups, 0
+func newQueries(rows *Rows, pool *team.Pool) *queries {
+	n, groupOf, count := len(rows.Labels), rows.Groups, 0
 	if groupOf == nil {
 		groupOf = make([]int32, n)
 	}
 	for _, group := range groupOf {
 		count = max(count, int(group)+1)
 	}
-	q := &queries{o: o, rows: make([]int32, n), gains: make([]float64, n), ranked: make([]int32, n), ideals: map[int][]float64{}}
+	q := &queries{pool: pool, rows: make([]int32, n), gains: make([]float64, n), ranked: make([]int32, n), ideals: map[int][]float64{}}
 	ends := make([]int32, count)
 	orderByKey(q.rows, ends, groupOf)
 	for i, row := range q.rows {
-		q.gains[i] = gainOf(o.Labels[row])
+		q.gains[i] = gainOf(rows.Labels[row])
 	}
-	q.delimit(ends)
-	q.workers, q.totals, q.task = make([]queryWorker, o.pool.Size()), exact.NewTotals(2, o.pool, o.reducer), q.rankPiece
+	q.delimit(ends, rows.Weights)
+	q.workers, q.totals, q.task = make([]queryWorker, pool.Size()), exact.NewTotals(2, pool, team.Local{}), q.rankPiece
 	for w := range q.workers {
 		columns := memory.Matrix[float64](6, len(q.discounts))
 		q.workers[w].Ranking = kernel.Ranking{
@@ -94,7 +96,7 @@ func gainOf(label float64) float64 {
 }
 
 // delimit lists the groups that have rows, and cuts them into tasks.
-func (q *queries) delimit(ends []int32) {
+func (q *queries) delimit(ends []int32, weights []float64) {
 	const pieceRows = 256
 	var lo, pieceStart, longest int
 	for _, end := range ends {
@@ -103,7 +105,7 @@ func (q *queries) delimit(ends []int32) {
 			continue
 		}
 		for i, row := range q.rows[group.lo:group.hi] {
-			group.weight += valueOrOne(q.o.Weights, row)
+			group.weight += valueOrOne(weights, row)
 			q.ranked[group.lo+i] = int32(i)
 		}
 		group.weight /= float64(group.hi - group.lo)
@@ -140,7 +142,7 @@ func (q *queries) idealsAt(cutoff int) []float64 {
 // NaN if none has. It shows visit each such group, ranked, unless visit is nil.
 func (q *queries) ndcg(scores []float64, cutoff int, visit func(w *queryWorker, group int)) float64 {
 	q.scores, q.cutoff, q.ideal, q.visit = scores, cutoff, q.idealsAt(cutoff), visit
-	q.o.pool.Run(len(q.pieces), q.task)
+	q.pool.Run(len(q.pieces), q.task)
 	sums := q.totals.Collect()
 	return sums[0].Value() / sums[1].Value()
 }

@@ -26,10 +26,10 @@ type riskSets struct {
 	carries               [][3]float64
 
 	// What the running sweep works on.
-	source, unordered  []float64
-	centre, multiplier float64
-	largest            float64
-	derive             bool
+	source, unordered   []float64
+	centre, spread      float64
+	multiplier, largest float64
+	derive              bool
 
 	loading, valuing, deriving         *team.Sweep
 	stepping, aiming, spanning, slopes *team.Sweep
@@ -84,12 +84,13 @@ func (r *riskSets) evaluate(scores []float64, derive bool) float64 {
 
 // centreOn chooses the scores to read, and says whether they are all finite.
 func (r *riskSets) centreOn(scores []float64) bool {
-	r.source, r.centre = scores, 0
-	largest := kernel.MaxAbs(scores)
-	if largest > widestScore/2 {
-		r.centre = float64(slices.Min(scores)/2) + float64(slices.Max(scores)/2)
+	r.source, r.centre, r.spread = scores, 0, kernel.MaxAbs(scores)
+	if r.spread > widestScore/2 {
+		lowest := slices.Min(scores)
+		r.spread = float64((slices.Max(scores) - lowest) / 2)
+		r.centre = lowest + r.spread
 	}
-	return !math.IsNaN(largest)
+	return !math.IsNaN(r.spread)
 }
 
 // carry replaces each block's totals by those of the blocks before it on the way.
@@ -175,13 +176,15 @@ func (r *riskSets) deriveBlock(_, lo, hi int) {
 	}
 }
 
-// aim readies probes along a step.
-func (r *riskSets) aim(step Step) {
+// aim readies probes along a step. It returns how far the scores can still move
+// before some are too far apart to count, which only perfectly ordered rows come to.
+func (r *riskSets) aim(step Step) (room float64) {
 	r.o.step = step
 	r.centreOn(r.o.Scores[0])
 	r.stepping.Run(0, len(r.order))
 	r.largest = r.o.totals.Collect()[0].Max
 	r.aiming.Run(0, len(r.order))
+	return max(widestScore-r.spread, 0)
 }
 
 func (r *riskSets) stepBlock(worker, lo, hi int) {

@@ -63,6 +63,7 @@ func (o *Objective) Search(step Step, guess float64) float64 {
 	if !(guess > 0 && guess < farthest) {
 		guess = 1
 	}
+	bound := MaxStep(o.Loss)
 	switch loss := o.Loss.(type) {
 	case Squared:
 		found, _ := o.probe(step, 0)
@@ -72,13 +73,13 @@ func (o *Objective) Search(step Step, guess float64) float64 {
 	case LambdaRank:
 		return 1
 	case Cox:
-		o.riskSets.aim(step)
+		bound = min(bound, o.riskSets.aim(step))
 	}
 	found, largest := o.probe(step, guess)
 	if largest == 0 {
 		return 0
 	}
-	d := newDescent(guess, 0, MaxStep(o.Loss)/largest, roundTolerance)
+	d := newDescent(guess, 0, bound/largest, roundTolerance)
 	if d.fade = faded; d.at != guess {
 		found, _ = o.probe(step, d.at)
 	}

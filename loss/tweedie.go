@@ -65,19 +65,29 @@ func (p Poisson) CheckLabel(label float64) error { return checkNotNegative(p, la
 // Start gives the log of the labels' total over that of the means so far.
 func (Poisson) Start(o *Objective) []float64 { return logLinkStart(o, 1) }
 
-// Values sets dst to label*log(label/mean) - label + mean.
+// Values sets dst to label*log(label/mean) - label + mean. Working from the ratio
+// keeps the digits of a close fit. A label of 0 counts as too small to matter.
 func (Poisson) Values(dst, labels []float64, scores [][]float64) {
 	eachBlock(len(dst), func(lo, hi int) {
-		var means block
-		value, mean := dst[lo:hi], means[:hi-lo]
-		logs(value, labels[lo:])
-		kernel.Sub(value, value, scores[0][lo:])
-		kernel.Mul(value, value, labels[lo:])
-		kernel.Exp(mean, scores[0][lo:])
-		kernel.Sub(mean, mean, labels[lo:])
-		kernel.Add(value, value, mean)
+		var raised block
+		ratio, label := dst[lo:hi], raised[:hi-lo]
+		kernel.Exp(ratio, scores[0][lo:])
+		kernel.Scale(label, 0x1p-70, ratio)
+		kernel.Max(label, label, labels[lo:])
+		kernel.Clamp(label, label, 0x1p-1022, math.MaxFloat64)
+		kernel.Div(ratio, ratio, label)
+		ratioDeviances(ratio)
+		kernel.Mul(ratio, ratio, label)
 	})
-	notBelowZero(dst)
+}
+
+// ratioDeviances replaces each of a block of ratios r by r - 1 - log(r).
+func ratioDeviances(ratios []float64) {
+	var logarithms block
+	logs(logarithms[:len(ratios)], ratios)
+	shift(ratios, ratios, -1)
+	kernel.Sub(ratios, ratios, logarithms[:])
+	notBelowZero(ratios)
 }
 
 // notBelowZero removes what rounding can do to a perfect fit's deviance.
@@ -114,15 +124,9 @@ func (Gamma) Start(o *Objective) []float64 { return logLinkStart(o, 2) }
 
 // Values sets dst to label/mean - 1 - log(label/mean).
 func (Gamma) Values(dst, labels []float64, scores [][]float64) {
-	eachBlock(len(dst), func(lo, hi int) {
-		var ratios block
-		value, ratio := dst[lo:hi], ratios[:hi-lo]
-		gammaDerivatives(value, ratio, labels[lo:], scores[0][lo:])
-		logs(ratio, ratio)
-		kernel.Add(value, value, ratio)
-		kernel.Scale(value, -1, value)
-	})
-	notBelowZero(dst)
+	powers(dst, -1, scores[0])
+	kernel.Mul(dst, dst, labels)
+	eachBlock(len(dst), func(lo, hi int) { ratioDeviances(dst[lo:hi]) })
 }
 
 // Gradients sets dst to 1 - label/mean.
