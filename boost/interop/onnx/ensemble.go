@@ -83,7 +83,9 @@ func (e *ensemble) addTree(t *tree.Tree) {
 		}
 	}
 	if len(t.Splits) == 0 {
-		add(0, branchAtMost, tree.Split{Left: ^0, Right: ^0})
+		// ONNX Runtime takes the wrong leaf if both branches name the same one.
+		e.weights, e.targets = append(e.weights, t.Leaves[0]), append(e.targets, int64(t.Output))
+		add(0, branchAtMost, tree.Split{Left: ^0, Right: ^1})
 	}
 	for i := range t.Splits {
 		s := &t.Splits[i]
