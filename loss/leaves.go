@@ -45,6 +45,7 @@ func (l *leafSearch) run(output int, leafOf []uint16, values []float64) {
 	l.output, l.leafOf = output, leafOf
 	if l.descents = resized(l.descents, len(values)); l.totals == nil || len(l.totals.Of(0)) < 2*len(values) {
 		l.totals = exact.NewTotals(2*cap(l.descents), l.o.pool, l.o.reducer)
+		l.ends = memory.Matrix[int32](len(l.ends), cap(l.descents))
 	}
 	bound, largest := MaxStep(l.o.Loss), kernel.MaxAbs(values)
 	for leaf, value := range values {
@@ -67,9 +68,8 @@ func (l *leafSearch) run(output int, leafOf []uint16, values []float64) {
 func (l *leafSearch) arrange(worker, shard int) {
 	lo := shard * l.shardRows
 	hi := min(lo+l.shardRows, len(l.labels))
-	l.ends[shard] = resized(l.ends[shard], len(l.descents))
 	order := l.orders[worker][:hi-lo]
-	orderByKey(order, l.ends[shard], l.leafOf[lo:hi])
+	orderByKey(order, l.ends[shard][:len(l.descents)], l.leafOf[lo:hi])
 	gather(l.labels[lo:hi], l.o.Labels[lo:hi], order)
 	if l.weights != nil {
 		gather(l.weights[lo:hi], l.o.Weights[lo:hi], order)
@@ -81,7 +81,7 @@ func (l *leafSearch) arrange(worker, shard int) {
 
 func (l *leafSearch) probe(worker, shard int) {
 	lo := shard * l.shardRows
-	for leaf, end := range l.ends[shard] {
+	for leaf, end := range l.ends[shard][:len(l.descents)] {
 		hi := shard*l.shardRows + int(end)
 		for ; lo < hi && !l.descents[leaf].done; lo += team.BlockRows {
 			l.probeBlock(worker, leaf, lo, min(lo+team.BlockRows, hi))

@@ -117,7 +117,7 @@ var lossCases = []benchCase{
 	{name: "gamma", table: reference("aus_injury"), peers: butCatBoost, settings: settings{Loss: "gamma", Target: "AggClaim"}},
 	{name: "tweedie", table: reference("be_mtpl_amount"), settings: settings{Loss: "tweedie", Target: "amount"}},
 	{
-		name: "lambdarank", table: table{Maker: "presplit", Set: "lambdarank"},
+		name: "lambdarank", table: table{Maker: "queries", Set: "lambdarank"}, folds: 4,
 		settings: settings{Loss: "lambdarank", Target: "relevance", Group: "query"},
 	},
 	{

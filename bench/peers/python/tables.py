@@ -61,15 +61,20 @@ def write_fold(path, request, part, fold):
     pq.write_table(table.filter(held_out == (part == "test")), path)
 
 
-def copy_presplit(path, request, part, _):
-    path.write_bytes(Path(request.reference, "sets", f"{request.set}_{part}.parquet").read_bytes())
+def write_query_fold(path, request, part, fold):
+    """Pools the set's own two files, whose 50 test queries are too few to tell contenders apart."""
+    files = [pq.read_table(Path(request.reference, "sets", f"{request.set}_{own}.parquet")) for own in ("train", "test")]
+    starts = np.concatenate([np.r_[True, np.diff(file["query"].to_numpy()) != 0] for file in files])
+    queries = np.cumsum(starts) - 1
+    table = pa.concat_tables(files).drop_columns("query").append_column("query", pa.array(queries))
+    pq.write_table(table.filter((queries % FOLDS == fold) == (part == "test")), path)
 
 
 WRITERS = {
     "sparse": (write_sparse, "libsvm"),
     "fashion": (write_fashion, "arrow"),
     "reference": (write_fold, "parquet"),
-    "presplit": (copy_presplit, "parquet"),
+    "queries": (write_query_fold, "parquet"),
 }
 
 
