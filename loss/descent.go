@@ -44,6 +44,8 @@ type descent struct {
 const (
 	mostLooks = 200
 	farthest  = 0x1p1000
+	// shortMove is the share of the answer within which a local model is trusted.
+	shortMove = 0x1p-8
 	// faded is the share of a slope that is lost in its rounding.
 	faded = 0x1p-52
 )
@@ -76,10 +78,10 @@ func (d *descent) observe(l look) {
 	}
 	precision := d.tolerance * math.Abs(at)
 	move, settled := d.model(l, precision)
-	inside := at+move >= d.lower && at+move <= d.upper
 	flat := math.Abs(l.slope) <= d.tolerance*l.largestTerm
-	if flat || settled && inside || d.upper-d.lower <= precision || d.looks == mostLooks {
-		if d.done = true; !math.IsNaN(move) && (inside && l.bend > 0 || !flat) {
+	closed := d.upper-d.lower <= precision
+	if flat || settled || closed || d.looks == mostLooks {
+		if d.done = true; math.Abs(move) <= math.Abs(at)*shortMove || closed && !math.IsNaN(move) {
 			d.at = min(max(at+move, d.lower), d.upper)
 		}
 		return
@@ -120,7 +122,7 @@ func (d *descent) model(l look, precision float64) (move float64, settled bool) 
 	if !(math.Abs(correction) <= math.Abs(move)/2) {
 		return move, false
 	}
-	near := math.Abs(move) <= math.Abs(d.at)/256 && math.Abs(mismatch) <= l.bend/64
+	near := math.Abs(move) <= math.Abs(d.at)*shortMove && math.Abs(mismatch) <= l.bend/64
 	return move - correction, near && math.Abs(correction)+math.Abs(mismatch*drift) <= precision
 }
 

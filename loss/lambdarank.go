@@ -49,7 +49,7 @@ func newLambdas(o *Objective) *lambdas {
 }
 
 func (l *lambdas) evaluate(scores []float64, derive bool) float64 {
-	if math.IsNaN(kernel.MaxAbs(scores)) {
+	if math.IsNaN(kernel.MaxAbs(scores)) || math.IsNaN(l.o.weight) {
 		return math.NaN()
 	}
 	visit := l.deriving

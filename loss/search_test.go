@@ -167,6 +167,17 @@ func TestSelectionMatchesSorting(t *testing.T) {
 	}
 }
 
+func TestWeightsThatCannotBeAddedGiveNaN(t *testing.T) {
+	for _, s := range subjects {
+		d := s.draw(50, true, 1)
+		fill(d.Weights, 1e308)
+		o := d.objective(t)
+		if o.Advance(Constant(o.BestConstant()), 1); !math.IsNaN(o.Mean()) {
+			t.Errorf("%s: %v", s.loss.Name(), o.Mean())
+		}
+	}
+}
+
 func TestHuberThresholdIsTwiceTheMedianResidual(t *testing.T) {
 	for _, c := range []struct {
 		labels []float64

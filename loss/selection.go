@@ -79,6 +79,10 @@ func newSelector(o *Objective) *selector {
 
 // run sets each leaf's quantile, or 0 for a leaf without rows.
 func (s *selector) run(dst []float64, question selection) {
+	if !(question.weight > 0) {
+		fill(dst, math.NaN()) // the weights are too large or too small to add up
+		return
+	}
 	s.selection = question
 	s.prepare(len(dst))
 	s.counting.Run(0, len(s.o.Labels))
