@@ -28,6 +28,8 @@ type Dataset struct {
 	fitted, watched *labelled
 	rows            *learner.Data
 	notes           []string
+	valid           binding
+	statistics      *statistics
 	featurePrint    *fingerprint
 	pool            *team.Pool
 	reducer         team.Reducer
@@ -68,6 +70,9 @@ func (d *Dataset) Loss() loss.Loss { return d.loss }
 // Rows holds the labels and weights of the rows to fit. Do not change it.
 func (d *Dataset) Rows() loss.Rows { return d.fitted.Rows }
 
+// Times holds the rows' values in the time column, if there is one. Do not change it.
+func (d *Dataset) Times() []float64 { return d.fitted.times }
+
 // Data is the rows as learners see them.
 func (d *Dataset) Data() *learner.Data { return d.rows }
 
@@ -94,19 +99,28 @@ func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
 	d.rows = &learner.Data{Features: d.schema.Features, Rows: len(d.fitted.Labels), Weights: d.fitted.Weights, Pool: d.pool, Reducer: d.reducer}
 	d.rows.FirstRow, d.rows.AllRows = team.Position(d.reducer, d.rows.Rows)
 	d.rows.Loss = d.traits()
-	d.rows.ScanRows = d.fingerprinting(featureScanner(d.source, data.NewEncoder(d.schema.Features), d.fitted, 0))
+	defer d.connect()
 	if p.Valid == nil {
 		return nil
 	}
-	valid := bind(p.Valid)
-	if _, err := valid.fields(d.schema.Features.Columns()); err != nil {
+	d.valid = bind(p.Valid)
+	if _, err := d.valid.fields(d.schema.Features.Columns()); err != nil {
 		return err
 	}
-	if d.watched, err = readLabelled(ctx, valid, d.schema, d.loss); err != nil {
+	if d.watched, err = readLabelled(ctx, d.valid, d.schema, d.loss); err != nil {
 		return err
 	}
-	d.rows.Watched, d.rows.ScanWatched = len(d.watched.Labels), featureScanner(valid, data.NewEncoder(d.schema.Features), d.watched, d.rows.Rows)
-	return requireRows(valid, d.watched, d.reducer)
+	d.rows.Watched = len(d.watched.Labels)
+	return requireRows(d.valid, d.watched, d.reducer)
+}
+
+// connect lets learners read the schema's features.
+func (d *Dataset) connect() {
+	features := d.schema.Features
+	d.rows.Features, d.rows.ScanRows = features, d.fingerprinting(featureScanner(d.source, data.NewEncoder(features), d.fitted, 0))
+	if d.watched != nil {
+		d.rows.ScanWatched = featureScanner(d.valid, data.NewEncoder(features), d.watched, d.rows.Rows)
+	}
 }
 
 func requireRows(source binding, rows *labelled, reducer team.Reducer) error {
@@ -139,7 +153,7 @@ func (d *Dataset) discover(ctx context.Context, p *Problem) error {
 	for j := range d.schema.Features {
 		if feature := &d.schema.Features[j]; feature.Kind == data.Text {
 			var distinct int
-			if feature.Levels, distinct = censuses[0].levels(d.reducer, tree.MaxBins); distinct > len(feature.Levels) {
+			if feature.Levels, distinct = censuses[0].levels(d.reducer, tree.MaxBins, p.DropSingletons); distinct > len(feature.Levels) {
 				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; all but the %d commonest count as missing", feature.Name, distinct, len(feature.Levels)))
 			}
 			censuses = censuses[1:]
@@ -213,5 +227,8 @@ func (d *Dataset) Fold(fitted, heldOut []int32, threads int) *Dataset {
 		fold.watched = d.fitted.take(heldOut)
 	}
 	fold.rows = d.rows.Fold(fitted, heldOut, fold.pool)
+	if d.statistics != nil {
+		fold.rows.Substitute = d.statistics.substitute(fold.rows.ParentRows, len(fitted))
+	}
 	return fold
 }

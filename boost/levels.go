@@ -62,7 +62,7 @@ func (c *census) number(text string) int32 {
 
 // levels returns, in order of text, the commonest texts over all ranks, and how
 // many there are in all.
-func (c *census) levels(reducer team.Reducer, most int) (levels []string, distinct int) {
+func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (levels []string, distinct int) {
 	all := c
 	if reducer.Ranks() > 1 {
 		all = &census{}
@@ -74,6 +74,10 @@ func (c *census) levels(reducer team.Reducer, most int) (levels []string, distin
 		}
 	}
 	levels = slices.Clone(all.Texts)
+	const manyLevels = 255
+	if dropSingletons && len(levels) > manyLevels {
+		levels = slices.DeleteFunc(levels, func(text string) bool { return all.Counts[all.index[text]] == 1 })
+	}
 	if len(levels) > most {
 		// Levels as rare as the first that does not fit all go, so that none is favoured.
 		counts := slices.SortedFunc(slices.Values(all.Counts), func(a, b int) int { return cmp.Compare(b, a) })

@@ -33,6 +33,9 @@ type Problem struct {
 	Roles
 	// Drop lists columns to ignore, and Categorical numbers to treat as categories.
 	Drop, Categorical []string
+	// DropSingletons makes a text that only one row has count as missing, in a
+	// column with more than 255. Nothing can be learned from it, and an ID is all such.
+	DropSingletons bool
 	// Time is a column that orders the rows for folds. It stays a feature.
 	Time string
 
@@ -105,6 +108,14 @@ func Plain(target string) Settings {
 		Problem{Roles: Roles{Target: target}},
 		Method{Stages: []Stage{{tree.Plain()}}, Rounds: 100, LearningRate: 0.1, RowFraction: 1},
 	}
+}
+
+// FindMetric returns the metric that judges held-out rows under a loss.
+func (m *Method) FindMetric(l loss.Loss) (loss.Metric, error) {
+	if m.Metric == "" {
+		return loss.DefaultMetrics(l)[0], nil
+	}
+	return loss.FindMetric(m.Metric, l)
 }
 
 // Check names a setting that is out of range, without reading any data.

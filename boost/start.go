@@ -12,12 +12,13 @@ import (
 	"github.com/coppice-ml/coppice/tree"
 )
 
-// start puts the scores where the first round finds them.
-func (d *Dataset) start(ctx context.Context, method Method) (*run, error) {
+// Start begins a run, with the scores where its first round finds them.
+func (d *Dataset) Start(ctx context.Context, method Method) (*Run, error) {
 	if err := method.Check(); err != nil {
 		return nil, err
 	}
-	r := &run{Dataset: d, method: method, parts: Parts{Schema: d.schema, Loss: d.loss, Recipe: method.Recipe}}
+	d.rows.Seed = method.Seed
+	r := &Run{dataset: d, method: method, parts: Parts{Schema: d.schema, Loss: d.loss, Recipe: method.Recipe}}
 	r.progress = Progress{Rounds: method.Rounds, Checkpoint: r.checkpoint}
 	r.objective = d.newObjective(d.fitted)
 	r.objective.KeepDerivatives()
@@ -61,7 +62,7 @@ func (d *Dataset) newObjective(rows *labelled) *loss.Objective {
 
 // restore takes over the rounds of the run being resumed. Only trees score rows
 // to the very bit that training did, so other rounds are trained again.
-func (r *run) restore() error {
+func (r *Run) restore() error {
 	if r.method.Resume == nil {
 		return nil
 	}
@@ -70,13 +71,13 @@ func (r *run) restore() error {
 	switch {
 	case earlier.Fingerprint == "":
 		return errors.New("the model to resume does not say what data it was trained on; add rounds to it with init")
-	case earlier.Loss.Name() != r.loss.Name():
-		return fmt.Errorf("the model to resume has %s loss, not %s", earlier.Loss.Name(), r.loss.Name())
+	case earlier.Loss.Name() != r.dataset.loss.Name():
+		return fmt.Errorf("the model to resume has %s loss, not %s", earlier.Loss.Name(), r.dataset.loss.Name())
 	case done > r.method.Rounds:
 		return fmt.Errorf("the model to resume already has %d rounds, more than the %d asked for", done, r.method.Rounds)
 	case (earlier.History.Metric != r.parts.History.Metric) && done > 0:
 		return errors.New("the model to resume was validated differently; give the same validation file and metric")
-	case !slices.EqualFunc(earlier.Features, r.schema.Features, func(a, b data.Feature) bool { return a.Field == b.Field && slices.Equal(a.Levels, b.Levels) }):
+	case !slices.EqualFunc(earlier.Features, r.dataset.schema.Features, func(a, b data.Feature) bool { return a.Field == b.Field && slices.Equal(a.Levels, b.Levels) }):
 		return r.otherData()
 	}
 	notTrees := func(round Round) bool { return round.Functions[0].Kind() != tree.Trees{}.Kind() }
@@ -88,13 +89,13 @@ func (r *run) restore() error {
 	return nil
 }
 
-func (r *run) otherData() error {
-	return fmt.Errorf("%s is not the data that the model to resume was trained on; add rounds on new data with init", r.source.source.Name())
+func (r *Run) otherData() error {
+	return fmt.Errorf("%s is not the data that the model to resume was trained on; add rounds on new data with init", r.dataset.source.source.Name())
 }
 
 // identify records the data's fingerprint, which is known once a learner has read it.
-func (r *run) identify() error {
-	r.parts.Fingerprint = r.fingerprint()
+func (r *Run) identify() error {
+	r.parts.Fingerprint = r.dataset.fingerprint()
 	if resumed := r.method.Resume; resumed != nil && resumed.parts.Fingerprint != r.parts.Fingerprint {
 		return r.otherData()
 	}
@@ -102,7 +103,7 @@ func (r *run) identify() error {
 }
 
 // setScores adds the constant and any rounds so far to the baseline.
-func (r *run) setScores(ctx context.Context) error {
+func (r *Run) setScores(ctx context.Context) error {
 	objectives := []*loss.Objective{r.objective}
 	if r.held != nil {
 		objectives = append(objectives, r.held)
@@ -113,12 +114,12 @@ func (r *run) setScores(ctx context.Context) error {
 		}
 	}
 	if len(r.parts.Rounds) > 0 {
-		scorer := newBatchScorer(r.checkpoint(), r.pool)
-		err := r.rows.Scan(ctx, func(first int, batch *data.Batch) error {
-			if first < r.rows.Rows {
+		scorer := newBatchScorer(r.checkpoint(), r.dataset.pool)
+		err := r.dataset.rows.Scan(ctx, func(first int, batch *data.Batch) error {
+			if first < r.dataset.rows.Rows {
 				scorer.add(r.objective.Scores, first, batch)
 			} else {
-				scorer.add(r.held.Scores, first-r.rows.Rows, batch)
+				scorer.add(r.held.Scores, first-r.dataset.rows.Rows, batch)
 			}
 			return nil
 		})

@@ -19,27 +19,27 @@ type stepper interface {
 
 // rowStepper keeps a score for every row.
 type rowStepper struct {
-	*run
+	*Run
 	trainers []learner.Trainer
 	leaves   []float64
 	heldOut  shiftedStep
 }
 
 // bindStage returns a stage's stepper. The last stage needs no scores after it.
-func (r *run) bindStage(ctx context.Context, stage Stage, rounds int, isLast bool) (stepper, []learner.Trainer, error) {
-	s := &rowStepper{run: r, heldOut: shiftedStep{by: r.rows.Rows}}
+func (r *Run) bindStage(ctx context.Context, stage Stage, rounds int, isLast bool) (stepper, []learner.Trainer, error) {
+	s := &rowStepper{Run: r, heldOut: shiftedStep{by: r.dataset.rows.Rows}}
 	for _, l := range stage {
-		trainer, err := l.Bind(ctx, r.rows)
+		trainer, err := l.Bind(ctx, r.dataset.rows)
 		if err != nil {
 			return nil, nil, err
 		}
 		s.trainers = append(s.trainers, trainer)
 	}
 	condenser, ok := s.trainers[0].(learner.Condenser)
-	if !ok || !isLast || len(stage) > 1 || !r.rows.Loss.Quadratic || r.watched != nil || r.method.RowFraction < 1 {
+	if !ok || !isLast || len(stage) > 1 || !r.dataset.rows.Loss.Quadratic || r.dataset.watched != nil || r.method.RowFraction < 1 {
 		return s, s.trainers, nil
 	}
-	search, err := r.method.LineSearch.Resolve(r.loss, false)
+	search, err := r.method.LineSearch.Resolve(r.dataset.loss, false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -80,19 +80,19 @@ func (s *rowStepper) step(round int, lastMultiplier float64) (Round, float64, er
 
 func (s *rowStepper) search(step learner.Step, guess float64) (float64, error) {
 	leafy, hasLeaves := step.(learner.Leafy)
-	search, err := s.method.LineSearch.Resolve(s.loss, hasLeaves)
+	search, err := s.method.LineSearch.Resolve(s.dataset.loss, hasLeaves)
 	switch {
 	case err != nil:
 		return 0, err
 	case search == loss.Round:
 		return s.objective.Search(step, guess), nil
 	case search == loss.Leaf:
-		for output := range s.rows.Loss.Outputs {
+		for output := range s.dataset.rows.Loss.Outputs {
 			leafOf, values := leafy.Leaves(output)
 			s.leaves = append(s.leaves[:0], values...)
 			s.objective.SearchLeaves(output, leafOf, s.leaves)
 			if slices.ContainsFunc(s.leaves, math.IsNaN) {
-				return 0, fmt.Errorf("the leaf line search found no minimum of %s loss", s.loss.Name())
+				return 0, fmt.Errorf("the leaf line search found no minimum of %s loss", s.dataset.loss.Name())
 			}
 			leafy.SetLeaves(output, s.leaves)
 		}

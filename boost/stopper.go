@@ -13,7 +13,7 @@ import (
 // stopper watches a criterion, ends a stage that has stopped improving, and
 // knows the best round.
 type stopper struct {
-	run      *run
+	run      *Run
 	metric   loss.Metric
 	smoother learner.Smoother
 
@@ -23,25 +23,23 @@ type stopper struct {
 	bestScores [][]float64
 }
 
-func newStopper(r *run) (*stopper, error) {
-	s := &stopper{run: r, best: math.Inf(1), metric: loss.DefaultMetrics(r.loss)[0]}
-	if r.method.Metric != "" {
-		var err error
-		if s.metric, err = loss.FindMetric(r.method.Metric, r.loss); err != nil {
-			return nil, err
-		}
+func newStopper(r *Run) (*stopper, error) {
+	metric, err := r.method.FindMetric(r.dataset.loss)
+	if err != nil {
+		return nil, err
 	}
+	s := &stopper{run: r, best: math.Inf(1), metric: metric}
 	switch {
 	case r.method.StopByAIC && r.held != nil:
 		return nil, errors.New("stop by AIC or by a validation file, not both")
-	case r.method.StopByAIC && (!r.rows.Loss.Quadratic || r.method.RowFraction < 1 || len(r.method.Stages) > 1 || r.init != nil):
+	case r.method.StopByAIC && (!r.dataset.rows.Loss.Quadratic || r.method.RowFraction < 1 || len(r.method.Stages) > 1 || r.dataset.init != nil):
 		return nil, errors.New("stopping by AIC needs squared loss, one learner from the start, and no row sampling")
 	case r.method.StopByAIC:
 		s.metric = loss.Metric{Name: string(ByAIC)}
 	case r.held == nil:
 		return s, nil
 	default:
-		s.bestScores = memory.Matrix[float64](len(r.held.Scores), r.rows.Watched)
+		s.bestScores = memory.Matrix[float64](len(r.held.Scores), r.dataset.rows.Watched)
 	}
 	r.parts.History.Metric = s.metric.Name
 	return s, nil
@@ -73,7 +71,7 @@ func (s *stopper) observe(multiplier float64) error {
 		if err != nil {
 			return err
 		}
-		s.record(correctedAIC(r.parts.History.TrainLoss[r.done()-1], freedom, float64(r.rows.AllRows)))
+		s.record(correctedAIC(r.parts.History.TrainLoss[r.done()-1], freedom, float64(r.dataset.rows.AllRows)))
 	case r.held != nil:
 		value := s.metric.Measure(r.held)
 		if math.IsNaN(value - value) {

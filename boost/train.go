@@ -1,6 +1,7 @@
 package boost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,9 +59,23 @@ func Train(ctx context.Context, source data.Source, settings Settings) (*Result,
 	return dataset.Train(ctx, settings.Method)
 }
 
-// run is one training of a dataset.
-type run struct {
-	*Dataset
+// Train is [Train] on a prepared table.
+func (d *Dataset) Train(ctx context.Context, method Method) (*Result, error) {
+	r, err := d.Start(ctx, method)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Advance(ctx, method.Rounds); errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return r.result(ByInterrupt, r.checkpoint()), err
+	} else if err != nil {
+		return nil, err
+	}
+	return r.Finish()
+}
+
+// Run is one training of a dataset, which the caller advances.
+type Run struct {
+	dataset         *Dataset
 	method          Method
 	objective, held *loss.Objective
 	residuals       *residuals
@@ -69,62 +84,73 @@ type run struct {
 	inherited       int // rounds that came from the model added to
 	startLoss       float64
 	progress        Progress
+
+	stepper            stepper
+	stagesBegun, until int
 }
 
-// Train is [Train] on a prepared table.
-func (d *Dataset) Train(ctx context.Context, method Method) (*Result, error) {
-	r, err := d.start(ctx, method)
-	if err != nil {
-		return nil, err
-	}
-	for i, stage := range method.Stages {
-		later := len(method.Stages) - 1 - i
-		rounds := (method.Rounds - r.done() + later) / (later + 1)
-		if err := r.boost(ctx, stage, rounds, later == 0); errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-			return r.result(ByInterrupt, r.checkpoint()), err
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return r.finish()
-}
-
-// boost is the round loop.
-func (r *run) boost(ctx context.Context, stage Stage, rounds int, isLast bool) error {
-	stepper, trainers, err := r.bindStage(ctx, stage, rounds, isLast)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(r.identify(), r.stopper.begin(r.done(), trainers)); err != nil {
-		return err
-	}
-	for end := r.done() + rounds; r.done() < end && !r.stopper.patienceIsOut(r.done()); {
-		if err := r.interrupted(ctx); err != nil {
-			return err
-		}
-		round, mean, err := stepper.step(r.inherited+r.done(), r.lastMultiplier())
-		if err != nil {
-			return fmt.Errorf("round %d: %w", r.done()+1, err)
-		}
-		if math.IsNaN(mean - mean) {
-			return r.diverged()
-		}
-		r.parts.Rounds, r.parts.History.TrainLoss = append(r.parts.Rounds, round), append(r.parts.History.TrainLoss, mean)
-		if err := r.stopper.observe(round.Multiplier * r.method.LearningRate); err != nil {
-			return err
-		}
-		if r.progress.Round, r.progress.TrainLoss = r.done(), mean; r.method.Observe != nil {
-			if err := r.method.Observe(r.progress); err != nil {
+// Advance trains until so many rounds are done, or the run is over.
+func (r *Run) Advance(ctx context.Context, rounds int) error {
+	for {
+		if r.done() >= r.until || r.stopper.patienceIsOut(r.done()) || r.stagesBegun == 0 {
+			if r.stagesBegun == len(r.method.Stages) {
+				return nil
+			}
+			if err := r.beginStage(ctx); err != nil {
 				return err
 			}
+			continue
+		}
+		if r.done() >= rounds {
+			return nil
+		}
+		if err := r.round(ctx); err != nil {
+			return err
 		}
 	}
-	return nil
 }
 
-func (r *run) done() int { return len(r.parts.Rounds) - r.inherited }
+// beginStage gives the next stage an even share of the rounds that are left.
+func (r *Run) beginStage(ctx context.Context) error {
+	stage, left := r.method.Stages[r.stagesBegun], len(r.method.Stages)-r.stagesBegun
+	rounds := (r.method.Rounds - r.done() + left - 1) / left
+	stepper, trainers, err := r.bindStage(ctx, stage, rounds, left == 1)
+	if err != nil {
+		return err
+	}
+	r.stepper, r.stagesBegun, r.until = stepper, r.stagesBegun+1, r.done()+rounds
+	return cmp.Or(r.identify(), r.stopper.begin(r.done(), trainers))
+}
 
-func (r *run) lastMultiplier() float64 {
+// round takes one step of gradient descent, and tells those who watch.
+func (r *Run) round(ctx context.Context) error {
+	if err := r.interrupted(ctx); err != nil {
+		return err
+	}
+	round, mean, err := r.stepper.step(r.inherited+r.done(), r.lastMultiplier())
+	if err != nil {
+		return fmt.Errorf("round %d: %w", r.done()+1, err)
+	}
+	if math.IsNaN(mean - mean) {
+		return r.diverged()
+	}
+	r.parts.Rounds, r.parts.History.TrainLoss = append(r.parts.Rounds, round), append(r.parts.History.TrainLoss, mean)
+	if err := r.stopper.observe(round.Multiplier * r.method.LearningRate); err != nil || r.method.Observe == nil {
+		return err
+	}
+	r.progress.Round, r.progress.TrainLoss = r.done(), mean
+	return r.method.Observe(r.progress)
+}
+
+// History covers the rounds so far.
+func (r *Run) History() History { return r.parts.History }
+
+// HeldOut is the loss on the held-out rows at their current scores, or nil if there are none.
+func (r *Run) HeldOut() *loss.Objective { return r.held }
+
+func (r *Run) done() int { return len(r.parts.Rounds) - r.inherited }
+
+func (r *Run) lastMultiplier() float64 {
 	if r.done() == 0 {
 		return 1
 	}
@@ -132,27 +158,28 @@ func (r *run) lastMultiplier() float64 {
 }
 
 // interrupted stops every rank at the same round.
-func (r *run) interrupted(ctx context.Context) error {
-	if r.reducer.Ranks() == 1 {
+func (r *Run) interrupted(ctx context.Context) error {
+	if r.dataset.reducer.Ranks() == 1 {
 		return ctx.Err()
 	}
 	votes := []int64{0}
 	if ctx.Err() != nil {
 		votes[0] = 1
 	}
-	if r.reducer.Sum(votes); votes[0] > 0 {
+	if r.dataset.reducer.Sum(votes); votes[0] > 0 {
 		return context.Canceled
 	}
 	return nil
 }
 
-func (r *run) diverged() error {
+func (r *Run) diverged() error {
 	return fmt.Errorf("training diverged by round %d: the loss grew from %.4g; lower the learning rate or use a line search", r.done()+1, r.startLoss)
 }
 
-func (r *run) checkpoint() *Model { return newModel(r.parts) }
+func (r *Run) checkpoint() *Model { return newModel(r.parts) }
 
-func (r *run) finish() (*Result, error) {
+// Finish returns the model of the rounds so far, or of the best of them.
+func (r *Run) Finish() (*Result, error) {
 	kept, stoppedBy := r.stopper.choice(r.done())
 	unguarded := r.method.LineSearch == loss.None || r.method.LearningRate > 1
 	if unguarded && kept > 0 && r.parts.History.TrainLoss[kept-1] > r.startLoss+math.Abs(r.startLoss)*1e-6 {
@@ -163,6 +190,6 @@ func (r *run) finish() (*Result, error) {
 	return result, nil
 }
 
-func (r *run) result(stoppedBy Stop, model *Model) *Result {
-	return &Result{Model: model, StoppedBy: stoppedBy, History: r.parts.History, Rows: r.rows.AllRows, Notes: r.notes}
+func (r *Run) result(stoppedBy Stop, model *Model) *Result {
+	return &Result{Model: model, StoppedBy: stoppedBy, History: r.parts.History, Rows: r.dataset.rows.AllRows, Notes: r.dataset.notes}
 }

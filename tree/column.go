@@ -64,6 +64,22 @@ func wholeWords(rows int) int { return (rows + 63) / 64 }
 // binnedColumns returns the features that can split the rows. A fold picks its
 // rows from its parent's columns, which are binned once.
 func binnedColumns(ctx context.Context, rows *learner.Data, bins int) ([]column, error) {
+	columns, err := scannedColumns(ctx, rows, bins)
+	if err != nil || rows.Substitute == nil {
+		return columns, err
+	}
+	binners := make([]binner, rows.Pool.Size())
+	rows.Pool.Run(len(columns), func(worker, j int) {
+		c := &columns[j]
+		if values := rows.Substitute(c.feature, rows.Seed); values != nil {
+			c.bytes, c.words = slices.Clone(c.bytes), slices.Clone(c.words)
+			binners[worker].fill(c, &data.Column{Float64: values}, 0, len(values))
+		}
+	})
+	return columns, nil
+}
+
+func scannedColumns(ctx context.Context, rows *learner.Data, bins int) ([]column, error) {
 	if rows.Parent == nil {
 		columns, err := sharedColumns(ctx, rows, bins, rows.Pool)
 		return slices.Clone(columns), err
@@ -149,7 +165,7 @@ func planColumns(ctx context.Context, rows *learner.Data, bins int, pool *team.P
 			return nil, fmt.Errorf("column %q has %d levels; trees take at most %d", rows.Features[j].Name, c.bins-1, MaxBins)
 		case c.bins > 256:
 			c.storage = inWords
-		case len(columns) > 0 && len(planned) > kernel.MaxColumns && entries*rowsPerEntry < rows.AllRows:
+		case len(columns) > 0 && len(planned) > kernel.MaxColumns && entries*rowsPerEntry < rows.AllRows && rows.Features[j].Derived == nil:
 			// The first column is never sparse: a node's totals are read from it.
 			c.storage, c.common = inEntries, uint8(c.binOf(0))
 		}

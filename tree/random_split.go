@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"math/bits"
 	"sort"
 
 	"github.com/coppice-ml/coppice/internal/random"
@@ -13,8 +12,7 @@ func (j *judge) randomBin(histogram []int64, c *column) int {
 		return sort.Search(c.bins-1, func(bin int) bool { return j.rows(upTo(histogram, bin)) >= rows })
 	}
 	from, end := firstWith(j.MinRows), firstWith(j.MaxRows+1)
-	drawn, _ := bits.Mul64(random.Stream(j.chance).At(c.feature), uint64(max(end-from, 0)))
-	return from + int(drawn)
+	return from + random.Stream(j.chance).Below(max(end-from, 0), c.feature)
 }
 
 // keepShare clears all but a random share of the true elements, leaving at least one.

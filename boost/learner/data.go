@@ -36,6 +36,13 @@ type Data struct {
 	// ScanRows and ScanWatched read the features in order, and may be called again.
 	ScanRows, ScanWatched Scanner
 
+	// Seed is the run's.
+	Seed uint64
+	// Substitute, if it is set and returns any, gives the values that a feature has
+	// for the first rows in place of those that scans give. A feature made from the
+	// labels must not show a row its own.
+	Substitute func(feature int, seed uint64) []float64
+
 	// A fold's rows are those of Parent at ParentRows, so a learner may prepare the
 	// parent once, with [Shared], and pick from it. Both are nil for other data.
 	Parent     *Data

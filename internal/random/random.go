@@ -2,6 +2,8 @@
 // result depends on the order in which they are drawn.
 package random
 
+import "math/bits"
+
 // Stream is an endless table of random numbers.
 type Stream uint64
 
@@ -19,4 +21,21 @@ func (s Stream) Fork(key int) Stream { return Stream(s.At(^key)) }
 // Uniform returns the number at a position as a fraction in [0, 1).
 func (s Stream) Uniform(position int) float64 {
 	return float64(s.At(position)>>11) / (1 << 53)
+}
+
+// Below returns the number at a position as a whole number from 0 to n-1.
+func (s Stream) Below(n, position int) int {
+	drawn, _ := bits.Mul64(s.At(position), uint64(n))
+	return int(drawn)
+}
+
+// Permutation returns the numbers from 0 to n-1 in a random order.
+func (s Stream) Permutation(n int) []int32 {
+	order := make([]int32, n)
+	for i := range order {
+		j := s.Below(i+1, i)
+		order[i] = order[j]
+		order[j] = int32(i)
+	}
+	return order
 }
