@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.feather
 import xgboost
 
 TREES, COLUMNS, TRAIN_ROWS, ROWS = 500, 28, 30_000, 200_000
@@ -35,6 +34,15 @@ def make_table(rows, levels, seed):
     return table, signal
 
 
+def read_arrow(path):
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def write_arrow(table, path):
+    with pa.ipc.new_file(str(path), table.schema) as writer:
+        writer.write_table(table, max_chunksize=65536)
+
+
 def prepare(folder, case, threads):
     table, signal = make_table(TRAIN_ROWS, case.get("levels", []), 0)
     bins = case.get("bins", 255)
@@ -44,7 +52,7 @@ def prepare(folder, case, threads):
     lightgbm.train(settings, lightgbm.Dataset(table, signal), TREES).save_model(folder / "lightgbm.txt")
     rows = pa.Table.from_pandas(make_table(ROWS, case.get("levels", []), 1)[0], preserve_index=False)
     pyarrow.csv.write_csv(rows, folder / "rows.csv")
-    pyarrow.feather.write_feather(rows, folder / "rows.arrow", compression="uncompressed")
+    write_arrow(rows, folder / "rows.arrow")
 
 
 def fastest(work, runs):
@@ -57,7 +65,7 @@ def fastest(work, runs):
 
 
 def measure(folder, threads):
-    table = pyarrow.feather.read_table(folder / "rows.arrow").to_pandas()
+    table = read_arrow(folder / "rows.arrow").to_pandas()
     has_texts = any(dtype == "category" for dtype in table.dtypes)
     rows = table if has_texts else np.ascontiguousarray(table.to_numpy())
 
@@ -76,7 +84,7 @@ def measure(folder, threads):
                               ("lightgbm", lambda: light.predict(rows[:ROWS // 10], num_threads=threads), 10)):
         seconds, predictions = fastest(work, 3)
         result[name] = {"seconds": share * seconds, "predictions": predictions[:1000].tolist()}
-    result["arrow"] = {"seconds": fastest(lambda: file_to_file("rows.arrow", pyarrow.feather.read_table, pyarrow.feather.write_feather), 2)[0]}
+    result["arrow"] = {"seconds": fastest(lambda: file_to_file("rows.arrow", read_arrow, write_arrow), 2)[0]}
     result["csv"] = {"seconds": fastest(lambda: file_to_file("rows.csv", pyarrow.csv.read_csv, pyarrow.csv.write_csv), 2)[0]}
     return result
 

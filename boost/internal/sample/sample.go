@@ -13,15 +13,18 @@ import (
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/linear"
+	"github.com/coppice-ml/coppice/linear/spline"
 	"github.com/coppice-ml/coppice/loss"
 	"github.com/coppice-ml/coppice/tree"
 )
 
 // Recipe describes a random model.
 type Recipe struct {
-	Loss                       loss.Loss
-	Rounds, Leaves             int
-	Calendar, Baseline, Linear bool
+	Loss               loss.Loss
+	Rounds, Leaves     int
+	Calendar, Baseline bool
+	// Linear adds rounds of linear functions and splines.
+	Linear bool
 	// Coded adds a column whose categories are known only as numbers.
 	Coded bool
 }
@@ -112,7 +115,7 @@ func (r Recipe) Model() *boost.Model {
 		}
 		parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{trees}})
 		if r.Linear {
-			parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{randomLinear(random, outputs)}})
+			parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{randomLinear(random, outputs), randomSplines(random, outputs)}})
 		}
 	}
 	model, err := boost.NewModel(parts)
@@ -132,6 +135,20 @@ func randomLinear(random *rand.Rand, outputs int) linear.Model {
 		m.Coefficients = append(m.Coefficients, []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()})
 	}
 	return m
+}
+
+func randomSplines(random *rand.Rand, outputs int) spline.Terms {
+	normals := func(count int) (values []float64) {
+		for range count {
+			values = append(values, random.NormFloat64())
+		}
+		return values
+	}
+	knots := slices.Sorted(slices.Values(normals(1 + random.IntN(4))))
+	return spline.Terms{
+		{Output: random.IntN(outputs), Feature: score, Knots: knots, Pieces: normals(4 * max(1, len(knots)-1)), Missing: random.NormFloat64()},
+		{Output: random.IntN(outputs), Feature: colour, Levels: normals(3), Missing: random.NormFloat64()},
+	}
 }
 
 func randomTree(random *rand.Rand, features data.Features, leaves, output int) tree.Tree {

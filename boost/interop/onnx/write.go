@@ -12,11 +12,12 @@ import (
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/linear"
+	"github.com/coppice-ml/coppice/linear/spline"
 	"github.com/coppice-ml/coppice/loss"
 	"github.com/coppice-ml/coppice/tree"
 )
 
-// Write writes a model of trees and linear rounds.
+// Write writes a model of trees, linear rounds and splines.
 //
 // Each column, offset and exposure is an input of its own name and of shape
 // [rows, 1]: strings for a text, and otherwise doubles with NaN for a missing value.
@@ -42,9 +43,9 @@ func encode(model *boost.Model) (message, error) {
 		switch function := function.(type) {
 		case tree.Trees:
 			trees = append(trees, function...)
-		case linear.Model:
+		case linear.Model, spline.Terms:
 		default:
-			return nil, fmt.Errorf("only trees and linear rounds can be written, and the model has %s functions", function.Kind())
+			return nil, fmt.Errorf("only trees, linear rounds and splines can be written, and the model has %s functions", function.Kind())
 		}
 	}
 	terms := []value{g.op("Add", features.baseline(parts.Roles), g.doubles(parts.Constant...))}
@@ -52,6 +53,7 @@ func encode(model *boost.Model) (message, error) {
 		terms = append(terms, features.ensemble(trees, len(parts.Constant)))
 	}
 	terms = append(terms, features.linearTerms(model.Functions(), model.Shape())...)
+	terms = append(terms, features.splineTerms(model.Functions(), len(parts.Constant))...)
 	if err := addOutputs(g, g.op("Sum", terms...), &parts); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,46 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/linear/spline"
+)
+
+// splineTerms returns what each curve adds to the outputs.
+func (f *inputs) splineTerms(functions []learner.Function, outputs int) (sum []value) {
+	g := f.graph
+	for _, term := range spline.Collapse(functions) {
+		var added value
+		if term.Knots == nil {
+			added = g.op("Gather", g.doubles(slices.Concat(term.Levels, []float64{term.Missing})...), f.level(term.Feature))
+		} else {
+			x := f.number(term.Feature)
+			added = g.op("Where", g.op("IsNaN", x), g.doubles(term.Missing), g.curve(x, term.Knots, term.Pieces))
+		}
+		own := make([]float64, outputs)
+		own[term.Output] = 1
+		sum = append(sum, g.op("Mul", added, g.doubles(own...)))
+	}
+	return sum
+}
+
+// curve evaluates cubic pieces, and is flat beyond the knots.
+func (g *graph) curve(x value, knots, pieces []float64) value {
+	const order = 4
+	last := len(knots) - 1
+	if last == 0 {
+		return g.doubles(pieces[0])
+	}
+	// The piece is the number of knots that are reached, less the first and the last.
+	x = g.op("Min", g.op("Max", x, g.doubles(knots[0])), g.doubles(knots[last]))
+	short := g.cast(g.op("Less", x, g.doubles(knots[:last]...)), int64Type)
+	piece := g.op("Sub", g.integers(int64(last-1)), g.op("ReduceSum", short, g.integers(1)))
+	low, high := g.op("Gather", g.doubles(knots[:last]...), piece), g.op("Gather", g.doubles(knots[1:]...), piece)
+	along, first := g.op("Div", g.op("Sub", x, low), g.op("Sub", high, low)), g.op("Mul", piece, g.integers(order))
+	result := g.doubles(0)
+	for power := order - 1; power >= 0; power-- {
+		result = g.op("Add", g.op("Gather", g.doubles(pieces[power:]...), first), g.op("Mul", along, result))
+	}
+	return result
+}
