@@ -9,7 +9,6 @@ import (
 	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/loss"
-	"github.com/coppice-ml/coppice/tree"
 )
 
 // batchScorer adds a model's rounds to scores, on all workers.
@@ -45,23 +44,19 @@ func (m *Model) ScoreBatch(scores [][]float64, columns []data.Column) {
 	}
 }
 
-// UsedFeatures says which features can change a score. Only trees are looked into.
+// selective is a scorer that knows which features it reads.
+type selective interface{ Uses(feature int) bool }
+
+// UsedFeatures says which features may change a score.
 func (m *Model) UsedFeatures() []bool {
-	features := m.parts.Features
-	used := make([]bool, len(features))
-	for _, function := range m.Functions() {
-		trees, ok := function.(tree.Trees)
-		if !ok {
-			return slices.Repeat([]bool{true}, len(features))
-		}
-		for _, t := range trees {
-			for i := range t.Splits {
-				used[t.Splits[i].Feature] = true
+	used := make([]bool, len(m.parts.Features))
+	for _, scorer := range m.scorers() {
+		known, ok := scorer.(selective)
+		for j := range used {
+			if !ok || known.Uses(j) {
+				used[j], used[m.parts.Features.Origin(j)] = true, true
 			}
 		}
-	}
-	for j := range features {
-		used[features.Origin(j)] = used[features.Origin(j)] || used[j]
 	}
 	return used
 }

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/coppice-ml/coppice/boost/learner"
@@ -15,6 +16,7 @@ import (
 type forest struct {
 	walker func() *walker
 	masker func() *masker
+	used   func() []bool
 	// fewRows is the number of rows below which walking each beats scoring a block.
 	fewRows int
 }
@@ -35,9 +37,23 @@ func combineTrees(functions []learner.Function, shape learner.Shape) learner.Sco
 	return &forest{
 		walker:  sync.OnceValue(func() *walker { return newWalker(byOutput, shape.Features) }),
 		masker:  sync.OnceValue(func() *masker { return newMasker(byOutput, shape.Features) }),
+		used:    sync.OnceValue(func() []bool { return usedFeatures(byOutput, len(shape.Features)) }),
 		fewRows: blockCost / rowCost,
 	}
 }
+
+func usedFeatures(byOutput [][]*Tree, features int) []bool {
+	used := make([]bool, features)
+	for _, t := range slices.Concat(byOutput...) {
+		for i := range t.Splits {
+			used[t.Splits[i].Feature] = true
+		}
+	}
+	return used
+}
+
+// Uses says whether any tree splits on a feature.
+func (f *forest) Uses(feature int) bool { return f.used()[feature] }
 
 func (f *forest) AddRow(scores, row []float64) { f.walker().addRow(scores, row) }
 

@@ -67,7 +67,8 @@ def fastest(work, runs):
 def measure(folder, threads):
     table = read_arrow(folder / "rows.arrow").to_pandas()
     has_texts = any(dtype == "category" for dtype in table.dtypes)
-    rows = table if has_texts else np.ascontiguousarray(table.to_numpy())
+    # Both libraries are fastest on a float32 matrix, with categories already turned into codes.
+    rows = np.ascontiguousarray(table.apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy(np.float32))
 
     def load_xgboost():
         return xgboost.Booster({"nthread": threads}, model_file=folder / "xgboost.json")

@@ -53,6 +53,8 @@ func TestImportedModelsReadTablesAsTheirLibrariesDo(t *testing.T) {
 	}{
 		{lightgbmText, "a.csv", cities, []float64{1.25, 2.25, 2.25, 4.25, 8.25, 8.25}},
 		{"\ufeff" + strings.ReplaceAll(lightgbmText, "\n", "\r\n"), "a.csv", cities, []float64{1.25, 2.25, 2.25, 4.25, 8.25, 8.25}},
+		// The texts go to the column whose codes fill them, though another's would fit.
+		{strings.NewReplacer("-1:4:9:33", "-1:0:1", "5 16 2", "5 2 0").Replace(lightgbmText), "a.csv", "shop,city,bill_length\n1,Oslo,1\n0,Lima,0\n", []float64{4.25, 1.25}},
 		// 0.49999999 is 0.5 as a float32. An unlisted code does not go the way of a missing one.
 		{xgboostText, "a.csv", "a,b\n0.4999999,1\n0.49999999,1\n,900\n1,\n", []float64{1.25, 4.25, 2.25, 4.25}},
 		{xgboostText, "a.csv", "y,f1,f0\n9,2,1\n", []float64{2.25}},

@@ -127,7 +127,8 @@ func (r *ArrayReader) text(array arrow.ArrayData, t columnar.Type, offsetWidth, 
 	}
 	fixed := buffers[1].Bytes()
 	word := func(i int) int { return int(binary.LittleEndian.Uint32(fixed[4*i:])) }
-	from, to, letters := 0, 0, 2
+	var from, to int
+	letters := 2
 	switch {
 	case t.Form != columnar.Bytes:
 		r.spelling = t.AppendInteger(r.spelling[:0], fixed[8*at:])

@@ -22,16 +22,16 @@ type candidate struct {
 }
 
 // fit says how likely it is that the feature has so many categories; 0 if it cannot.
-func (c candidate) fit(texts int) int32 {
+func (c candidate) fit(texts int) int64 {
 	switch {
 	case c.highest >= float64(texts):
 		return 0
 	case c.categorical:
-		return 4
+		return 300 + int64(100*(c.highest+1))/int64(max(texts, 1))
 	case !c.used || c.highest == float64(texts-1):
-		return 2
+		return 200
 	default:
-		return 1
+		return 100
 	}
 }
 
@@ -91,7 +91,7 @@ func readPandasTexts(foot footer) ([][]string, error) {
 // assignTexts gives the lists to the features that fit them best, in order. It
 // refuses if the earliest and latest such choices differ in a way that matters.
 func assignTexts(columns []peer.Column, candidates []candidate, lists [][]string) error {
-	const mostCells = 1 << 26
+	const mostCells = 1 << 24
 	spare := len(candidates) - len(lists)
 	if spare < 0 || (spare+1)*len(lists) > mostCells {
 		return errNoFit
@@ -121,19 +121,19 @@ var errNoFit = errors.New("pandas_categorical does not fit its features")
 func align(candidates []candidate, lists [][]string) []candidate {
 	// best[i][skipped] is the greatest total fit of the lists from i on, when so
 	// many candidates have been passed over. It is negative if there is no way.
-	const impossible = math.MinInt32 / 2
+	const impossible = math.MinInt64 / 2
 	spare := len(candidates) - len(lists)
-	best := make([][]int32, len(lists)+1)
-	best[len(lists)] = make([]int32, spare+1)
-	taking := func(i, skipped int) int32 {
+	best := make([][]int64, len(lists)+1)
+	best[len(lists)] = make([]int64, spare+1)
+	taking := func(i, skipped int) int64 {
 		if fit := candidates[i+skipped].fit(len(lists[i])); fit > 0 {
 			return fit + best[i+1][skipped]
 		}
 		return impossible
 	}
 	for i := len(lists) - 1; i >= 0; i-- {
-		best[i] = make([]int32, spare+1)
-		for skipped, later := spare, int32(impossible); skipped >= 0; skipped-- {
+		best[i] = make([]int64, spare+1)
+		for skipped, later := spare, int64(impossible); skipped >= 0; skipped-- {
 			later = max(later, taking(i, skipped))
 			best[i][skipped] = later
 		}
