@@ -83,13 +83,16 @@ func (d *design) layOut(tallies []tally) (entries int, err error) {
 	d.places, d.units, d.shifts = make([]place, len(tallies)), []float64{1}, []float64{0}
 	hasDenseNumber := func(t *tally) bool { return isDense(t.Nonzero+t.Missing.Rows, d.all.Rows) }
 	for j := range tallies {
-		if t := &tallies[j]; d.features[j].Kind != data.Text && hasDenseNumber(t) {
+		if t := &tallies[j]; d.features[j].Kind != data.Text && hasDenseNumber(t) && !t.Unusable {
 			d.addNumber(j, t, !d.NoIntercept)
 		}
 	}
 	d.dense = d.width()
 	for j := range tallies {
 		t, p := &tallies[j], &d.places[j]
+		if t.Unusable {
+			continue
+		}
 		if d.features[j].Kind != data.Text && !hasDenseNumber(t) {
 			d.addNumber(j, t, false)
 			entries += t.Nonzero + t.Missing.Rows

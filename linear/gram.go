@@ -48,13 +48,13 @@ func (d *design) costs() costs {
 // Γ bordered by the intercept's column. Do not change it.
 func (d *design) gram() []float64 {
 	if d.knownGram == nil {
-		d.knownGram = d.newGrammer(d.ownWeights).run()
+		d.knownGram = d.newGramMaker(d.ownWeights).run()
 	}
 	return d.knownGram
 }
 
-// grammer makes Gram matrices under weights that may change.
-type grammer struct {
+// gramMaker makes Gram matrices under weights that may change.
+type gramMaker struct {
 	*design
 	weigh weigher
 	// packed is how many positions go through panels. The rest go entry by entry.
@@ -64,9 +64,9 @@ type grammer struct {
 	result         []float64
 }
 
-func (d *design) newGrammer(weigh weigher) *grammer {
+func (d *design) newGramMaker(weigh weigher) *gramMaker {
 	const fewestColumns = 64 // in a band
-	g := &grammer{design: d, weigh: weigh, packed: d.width(), stride: wholeTiles(d.width()), result: make([]float64, d.width()*d.width())}
+	g := &gramMaker{design: d, weigh: weigh, packed: d.width(), stride: wholeTiles(d.width()), result: make([]float64, d.width()*d.width())}
 	if costs := d.costs(); costs.sparseGram < costs.packedGram {
 		g.packed = d.dense
 	}
@@ -76,7 +76,7 @@ func (d *design) newGrammer(weigh weigher) *grammer {
 }
 
 // run's result is valid until the next call.
-func (g *grammer) run() []float64 {
+func (g *gramMaker) run() []float64 {
 	stored, width := g.summer.Run(), g.width()
 	weight := stored[0]
 	for i := range width {
@@ -90,7 +90,7 @@ func (g *grammer) run() []float64 {
 	return g.result
 }
 
-func (g *grammer) addBlock(b algebra.Block) {
+func (g *gramMaker) addBlock(b algebra.Block) {
 	weights, panel := algebra.OrOnes(g.weigh(b.Worker, b.Lo, b.Hi), b.Hi-b.Lo), g.panels[b.Worker]
 	for lo := b.Lo; lo < b.Hi; lo += panelLength {
 		rows := min(panelLength, b.Hi-lo)
@@ -103,7 +103,7 @@ func (g *grammer) addBlock(b algebra.Block) {
 }
 
 // pack sets the panel's vectors to the columns times the roots of the weights.
-func (g *grammer) pack(panel []float64, lo int, weights []float64) {
+func (g *gramMaker) pack(panel []float64, lo int, weights []float64) {
 	m, roots := g.fitted, panel[:len(weights)]
 	if len(weights) < panelLength {
 		clear(panel)
@@ -126,7 +126,7 @@ func (g *grammer) pack(panel []float64, lo int, weights []float64) {
 	}
 }
 
-func (g *grammer) addEntries(b algebra.Block, panel []float64, lo, rows int) {
+func (g *gramMaker) addEntries(b algebra.Block, panel []float64, lo, rows int) {
 	for i, root := range panel[:rows] {
 		positions, values := g.fitted.row(lo + i)
 		for e, j := range positions {

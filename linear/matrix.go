@@ -54,7 +54,11 @@ func (d *design) load(ctx context.Context, scan learner.Scanner, start, rows, en
 			}
 		}
 		eachOf(d.pool, d.dense-1, func(_, j int) { l.loadDense(1+j, m.dense[j][first-start:][:batch.Rows], batch) })
-		l.entries, l.buffer = l.entries[:0], slices.Grow(l.buffer[:0], batch.Rows)[:batch.Rows]
+		listed := 0
+		for j := range batch.Columns {
+			listed += len(batch.Columns[j].Index) + len(batch.Columns[j].Codes)
+		}
+		l.entries, l.buffer = slices.Grow(l.entries[:0], listed), slices.Grow(l.buffer[:0], batch.Rows)[:batch.Rows]
 		for j := range d.places {
 			l.findEntries(&d.places[j], &batch.Columns[j])
 		}

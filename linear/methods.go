@@ -49,8 +49,8 @@ type ridge struct {
 	tracer
 	// Only one of these is set: a Gram matrix for each round, a product for a
 	// design too wide to factorise, or neither.
-	grammer *grammer
-	product func(beta []float64) []float64
+	gramMaker *gramMaker
+	product   func(beta []float64) []float64
 
 	factored        bool
 	cholesky        algebra.Cholesky
@@ -67,7 +67,7 @@ func newRidge(t *trainer, l2 float64) method {
 	case columns > MaxSpectrum || columns > max(alwaysFactorised, t.all.Rows):
 		r.product, r.rest, r.direction = t.newGramProduct(weigh), make([]float64, t.width()), make([]float64, t.width())
 	case t.direction == learner.Newton:
-		r.grammer = t.newGrammer(weigh)
+		r.gramMaker = t.newGramMaker(weigh)
 	}
 	return r
 }
@@ -84,8 +84,8 @@ func (r *ridge) solve(beta, pull []float64) {
 	case r.product != nil:
 		r.conjugateGradients(beta, pull)
 		return
-	case r.grammer != nil:
-		r.cholesky.Factor(r.grammer.run(), len(beta), r.iteration.L2)
+	case r.gramMaker != nil:
+		r.cholesky.Factor(r.gramMaker.run(), len(beta), r.iteration.L2)
 	case !r.factored:
 		r.cholesky.Factor(r.design.gram(), len(beta), r.iteration.L2)
 		r.factored = true

@@ -1,134 +1,167 @@
 package linear
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/jsonscan"
 	"github.com/coppice-ml/coppice/internal/kernel"
 )
 
 func init() {
 	learner.Register(Model{}.Kind(), learner.Kind{
-		Decode:  decodeModel,
-		Combine: func(all []learner.Function, shape learner.Shape) learner.Scorer { return equations(Collapse(all, shape)) },
+		Decode: decodeModel,
+		Combine: func(all []learner.Function, shape learner.Shape) learner.Scorer {
+			return equations(Collapse(all, shape))
+		},
 	})
 }
 
 // savedModel is a round in a model file, with a list for each field of its columns.
 type savedModel struct {
-	// Features holds each column's feature, less that of the column before.
-	Features []int32 `json:"feature_steps"`
-	// Levels is left out if all are Number, and Fills and Centres if they are the Means.
-	Levels       []int32   `json:"levels,omitempty"`
-	Means        numbers   `json:"means"`
-	Fills        numbers   `json:"fills,omitempty"`
-	Centres      numbers   `json:"centres,omitempty"`
-	Intercepts   []float64 `json:"intercepts"`
-	Coefficients []numbers `json:"coefficients"`
-}
-
-// numbers is a JSON list, or for a long one that is not mostly zeroes, base64 of
-// little-endian float64s, which is half the size and far quicker.
-type numbers []float64
-
-func (n numbers) MarshalJSON() ([]byte, error) {
-	const mostListed = 128
-	nonzero := 0
-	for _, value := range n {
-		if value != 0 {
-			nonzero++
-		}
-	}
-	if nonzero <= max(mostListed, len(n)/2) || !isFinite(kernel.MaxAbs(n)) {
-		return json.Marshal([]float64(n))
-	}
-	packed, err := binary.Append(nil, binary.LittleEndian, []float64(n))
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(packed)
-}
-
-func (n *numbers) UnmarshalJSON(text []byte) error {
-	if text[0] != '"' {
-		return json.Unmarshal(text, (*[]float64)(n))
-	}
-	var packed []byte
-	if err := json.Unmarshal(text, &packed); err != nil {
-		return err
-	}
-	*n = make(numbers, len(packed)/8)
-	_, err := binary.Decode(packed, binary.LittleEndian, []float64(*n))
-	if err == nil && (len(packed)%8 != 0 || !isFinite(kernel.MaxAbs(*n))) {
-		return errors.New("a packed list does not hold finite numbers")
-	}
-	return err
+	// steps holds each column's feature, less that of the column before.
+	steps []int32
+	// levels is left out if all are Number, and fills and centres if they are the means.
+	levels                []int32
+	means, fills, centres []float64
 }
 
 // MarshalJSON writes the form that model files hold.
 func (m Model) MarshalJSON() ([]byte, error) {
 	n := len(m.Columns)
-	saved := savedModel{make([]int32, n), make([]int32, n), make(numbers, n), make(numbers, n), make(numbers, n), m.Intercepts, nil}
+	saved := savedModel{make([]int32, n), make([]int32, n), make([]float64, n), make([]float64, n), make([]float64, n)}
 	var before int32
 	for j, c := range m.Columns {
-		saved.Features[j], before = c.Feature-before, c.Feature
-		saved.Levels[j], saved.Means[j], saved.Fills[j], saved.Centres[j] = c.Level, c.Mean, c.Fill, c.Centre
+		saved.steps[j], before = c.Feature-before, c.Feature
+		saved.levels[j], saved.means[j], saved.fills[j], saved.centres[j] = c.Level, c.Mean, c.Fill, c.Centre
 	}
-	if !slices.ContainsFunc(saved.Levels, func(level int32) bool { return level != Number }) {
-		saved.Levels = nil
+	w := writer{text: make([]byte, 0, 128+32*n)}
+	writeList(&w, `{"feature_steps":`, saved.steps)
+	if slices.ContainsFunc(saved.levels, func(level int32) bool { return level != Number }) {
+		writeList(&w, `,"levels":`, saved.levels)
 	}
-	for _, list := range []*numbers{&saved.Fills, &saved.Centres} {
-		if slices.Equal(*list, saved.Means) {
-			*list = nil
-		}
+	w.numbers(`,"means":`, saved.means)
+	if !slices.Equal(saved.fills, saved.means) {
+		w.numbers(`,"fills":`, saved.fills)
 	}
-	for _, coefficients := range m.Coefficients {
-		saved.Coefficients = append(saved.Coefficients, coefficients)
+	if !slices.Equal(saved.centres, saved.means) {
+		w.numbers(`,"centres":`, saved.centres)
 	}
-	return json.Marshal(saved)
+	w.numbers(`,"intercepts":`, m.Intercepts)
+	w.text = append(w.text, `,"coefficients":[`...)
+	for k, coefficients := range m.Coefficients {
+		w.numbers(","[:min(k, 1)], coefficients)
+	}
+	return append(w.text, "]}"...), w.err
 }
 
-var errUnevenLists = errors.New("a linear function's lists are of different lengths")
+// writer builds JSON from its parts, which encoding/json would check over again.
+type writer struct {
+	text []byte
+	err  error
+}
+
+func writeList[T int32 | float64](w *writer, before string, values []T) {
+	list, err := json.Marshal(values)
+	w.text, w.err = append(append(w.text, before...), list...), cmp.Or(w.err, err)
+}
+
+// numbers writes a list, or for a long one that is not mostly zeroes, base64 of
+// little-endian float64s, which is half the size and far quicker.
+func (w *writer) numbers(before string, values []float64) {
+	const mostListed = 128
+	packed, nonzero := make([]byte, 0, 8*len(values)), 0
+	for _, value := range values {
+		if packed = binary.LittleEndian.AppendUint64(packed, math.Float64bits(value)); value != 0 {
+			nonzero++
+		}
+	}
+	if nonzero <= max(mostListed, len(values)/2) || !isFinite(kernel.MaxAbs(values)) {
+		writeList(w, before, values)
+		return
+	}
+	w.text = append(base64.StdEncoding.AppendEncode(append(append(w.text, before...), '"'), packed), '"')
+}
+
+// readNumbers gives a NaN, which Check refuses, for a list that cannot be read.
+func readNumbers(s *jsonscan.Scanner) []float64 {
+	text := s.Raw()
+	if !bytes.HasPrefix(text, []byte(`"`)) {
+		list := jsonscan.New(text)
+		if values := jsonscan.Numbers[float64](list); list.Finish() == nil {
+			return values
+		}
+	} else if packed, err := base64.StdEncoding.DecodeString(jsonscan.New(text).Text()); err == nil && len(packed)%8 == 0 {
+		values := make([]float64, len(packed)/8)
+		for i := range values {
+			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(packed[8*i:]))
+		}
+		return values
+	}
+	return []float64{math.NaN()}
+}
+
+var errDamaged = errors.New("a linear function's lists are of different lengths, or are not of finite numbers")
 
 func decodeModel(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
 	var saved savedModel
-	if err := json.Unmarshal(text, &saved); err != nil {
-		return nil, err
-	}
-	n := len(saved.Features)
-	if saved.Levels == nil {
-		saved.Levels = slices.Repeat([]int32{Number}, n)
-	}
-	for _, list := range []*numbers{&saved.Fills, &saved.Centres} {
-		if *list == nil {
-			*list = saved.Means
+	var m Model
+	s := jsonscan.New(text)
+	lists := map[string]*[]float64{"means": &saved.means, "fills": &saved.fills, "centres": &saved.centres, "intercepts": &m.Intercepts}
+	for key := range s.Keys() {
+		switch {
+		case key == "feature_steps":
+			saved.steps = jsonscan.Numbers[int32](s)
+		case key == "levels":
+			saved.levels = jsonscan.Numbers[int32](s)
+		case key == "coefficients":
+			m.Coefficients = jsonscan.List(s, readNumbers)
+		case lists[key] != nil:
+			*lists[key] = readNumbers(s)
 		}
 	}
-	if len(saved.Levels) != n || len(saved.Means) != n || len(saved.Fills) != n || len(saved.Centres) != n {
-		return nil, errUnevenLists
+	if err := s.Finish(); err != nil {
+		return nil, err
 	}
-	m := Model{Columns: make([]Column, n), Intercepts: saved.Intercepts}
+	n := len(saved.steps)
+	if saved.levels == nil {
+		saved.levels = slices.Repeat([]int32{Number}, n)
+	}
+	for _, list := range []*[]float64{&saved.means, &saved.fills, &saved.centres} {
+		if *list == nil {
+			*list = saved.means
+		}
+		if len(saved.levels) != n || !areFinite(*list, n) {
+			return nil, errDamaged
+		}
+	}
+	m.Columns = make([]Column, n)
 	var feature int32
 	for j := range m.Columns {
-		feature += saved.Features[j]
-		m.Columns[j] = Column{feature, saved.Levels[j], saved.Fills[j], saved.Means[j], saved.Centres[j]}
-	}
-	for _, coefficients := range saved.Coefficients {
-		m.Coefficients = append(m.Coefficients, coefficients)
+		feature += saved.steps[j]
+		m.Columns[j] = Column{feature, saved.levels[j], saved.fills[j], saved.means[j], saved.centres[j]}
 	}
 	return m, m.Check(shape)
 }
 
+func areFinite(values []float64, count int) bool {
+	return len(values) == count && isFinite(kernel.MaxAbs(values))
+}
+
 // Check reports the first way in which the function does not suit a model.
 func (m Model) Check(shape learner.Shape) error {
-	uneven := slices.ContainsFunc(m.Coefficients, func(list []float64) bool { return len(list) != len(m.Columns) })
-	if uneven || len(m.Intercepts) != shape.Outputs || len(m.Coefficients) != shape.Outputs {
-		return errUnevenLists
+	unsound := slices.ContainsFunc(m.Coefficients, func(list []float64) bool { return !areFinite(list, len(m.Columns)) })
+	if unsound || !areFinite(m.Intercepts, shape.Outputs) || len(m.Coefficients) != shape.Outputs {
+		return errDamaged
 	}
 	for _, c := range m.Columns {
 		if c.Feature < 0 || int(c.Feature) >= len(shape.Features) {

@@ -124,7 +124,7 @@ func (s *spectrum) noises(variances []float64, mean float64) []float64 {
 			noises[j] = kernel.Inner(weighted, s.vectors[j])
 		}
 	default:
-		rotated := s.rotate(d.newGrammer(func(_, lo, hi int) []float64 { return variances[lo:hi] }).run())
+		rotated := s.rotate(d.newGramMaker(func(_, lo, hi int) []float64 { return variances[lo:hi] }).run())
 		for j, value := range s.values {
 			noises[j] = mean * max(0, rotated[j][j]) / value
 		}

@@ -26,6 +26,9 @@ type tally struct {
 	First  float64
 	Varies bool
 
+	// Unusable marks a feature that was made from the labels.
+	Unusable bool
+
 	Missing count
 	Levels  []count
 }
@@ -51,7 +54,7 @@ type surveyor struct {
 func survey(ctx context.Context, rows *learner.Data) ([]tally, error) {
 	s := surveyor{rows, make([]tally, len(rows.Features)), memory.Matrix[float64](2*rows.Pool.Size(), learner.BlockRows)}
 	for j := range s.tallies {
-		s.tallies[j].Levels = make([]count, len(rows.Features[j].Levels))
+		s.tallies[j] = tally{Unusable: raw.FromLabels(rows, j), Levels: make([]count, len(rows.Features[j].Levels))}
 	}
 	err := rows.ScanRows(ctx, func(first int, batch *data.Batch) error {
 		var infinite atomic.Bool

@@ -12,8 +12,15 @@ import (
 	"github.com/coppice-ml/coppice/internal/kernel"
 )
 
+// FromLabels says whether a feature was made from the labels, so that scans show
+// each row its own. The learners with slopes leave such a feature out.
+func FromLabels(rows *learner.Data, feature int) bool {
+	return rows.Substitute != nil && rows.Substitute(feature, rows.Seed) != nil
+}
+
 // Columns returns each feature on the fitted and then the watched rows. A sparse
-// column stays sparse. The result is shared: do not change it.
+// column stays sparse, and one [FromLabels] is all zeroes. The result is shared:
+// do not change it.
 func Columns(ctx context.Context, rows *learner.Data) ([]data.Column, error) {
 	return learner.Shared(rows, "raw columns", func() ([]data.Column, error) {
 		columns, all := make([]data.Column, len(rows.Features)), rows.Rows+rows.Watched
@@ -22,10 +29,16 @@ func Columns(ctx context.Context, rows *learner.Data) ([]data.Column, error) {
 				columns[j].Codes = make([]int32, all)
 			}
 		}
-		return columns, rows.Scan(ctx, func(first int, batch *data.Batch) error {
+		err := rows.Scan(ctx, func(first int, batch *data.Batch) error {
 			rows.Pool.Run(len(columns), func(_, j int) { place(&columns[j], all, first, &batch.Columns[j], batch.Rows) })
 			return CheckFinite(batch, rows.Features)
 		})
+		for j := range columns {
+			if FromLabels(rows, j) {
+				columns[j] = data.Column{Sparse: true}
+			}
+		}
+		return columns, err
 	})
 }
 

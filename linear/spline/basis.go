@@ -78,7 +78,8 @@ func (b *basis) hasRange() bool { return b.knots[len(b.knots)-1]-b.knots[0] < ma
 // eachEntry visits the rows below end whose value is not zero.
 func eachEntry(c *data.Column, end int, visit func(row int, value float64)) {
 	for i := range max(len(c.Float64), len(c.Codes)) {
-		row, value := i, 0.0
+		var value float64
+		row := i
 		switch {
 		case c.Sparse:
 			row, value = int(c.Index[i]), c.Float64[i]

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestPlanThenTrain(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("two.csv", []byte("a,b,y\n1.4142135623730951,0,1\n0,0.4472135954999579,3\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const plan = "plan two.csv --target y --radius 1.4142135623730951 --noise-variance 1 --no-intercept --no-scale --step 0.5 "
+	printed := func(line string, status int) string {
+		t.Helper()
+		var out bytes.Buffer
+		if got := run(t.Context(), strings.Fields(line), &out, &out); got != status {
+			t.Fatalf("%s: status %d: %s", line, got, &out)
+		}
+		return out.String()
+	}
+	var result struct {
+		Rounds       int
+		ResponseRisk float64 `json:"response_risk"`
+		Curve        []struct{ Round int }
+		StoppedBy    string `json:"stopped_by"`
+	}
+	text := printed(plan+"--grid 0:12 -o plan.json --json", 0)
+	file, _ := os.ReadFile("plan.json")
+	if err := json.Unmarshal(file, &result); err != nil || text != string(file) || result.Rounds != 2 || len(result.Curve) != 13 || math.Abs(result.ResponseRisk-1.448904375) > 1e-12 {
+		t.Errorf("the plan is %s, and its file %s", text, file)
+	}
+	result.Rounds = 0
+	if err := json.Unmarshal([]byte(printed("train two.csv --plan plan.json --json", 0)), &result); err != nil || result.Rounds != 2 || result.StoppedBy != "plan" {
+		t.Errorf("training gave %+v, %v", result, err)
+	}
+	for _, c := range []struct {
+		line   string
+		status int
+		words  []string
+	}{
+		{plan, 0, []string{"round 2", "minimax", "half as large", "twice as large"}},
+		{plan + "--noise-is-bound", 0, []string{"Guarantee: bound", "at most 1"}},
+		{plan + "--radius 1000 --step 1e-9", 0, []string{"hit its cap"}},
+		{plan + "--step 1.5", 1, []string{"1/d₁"}},
+		{plan + "--grid=", 1, []string{"grid is empty"}},
+		{plan + "-o two.csv", 1, []string{"also an input"}},
+		{"train two.csv --plan plan.json --line-search round", 1, []string{"line-search", "guarantee"}},
+		{"train two.csv --plan two.csv", 1, []string{"not a Coppice plan"}},
+	} {
+		if text := printed(c.line, c.status); slices.ContainsFunc(c.words, func(word string) bool { return !strings.Contains(text, word) }) {
+			t.Errorf("%s printed %q, want %q in it", c.line, text, c.words)
+		}
+	}
+}

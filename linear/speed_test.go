@@ -1,0 +1,81 @@
+package linear_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/boost/recipe"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/linear"
+	"github.com/coppice-ml/coppice/linear/spline"
+	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree/linearleaf"
+)
+
+// noiseTable has a label of 0 or 1, and the same number of entries in every row.
+func noiseTable(tb testing.TB, rows, columns, entries int) *data.Table {
+	source, labels := rand.New(rand.NewPCG(1, 1)), make([]float64, rows)
+	index, values := make([][]int32, columns), make([][]float64, columns)
+	for i := range labels {
+		for k := range entries {
+			j := k*(columns/entries) + source.IntN(columns/entries)
+			index[j], values[j] = append(index[j], int32(i)), append(values[j], source.NormFloat64())
+		}
+		labels[i] = float64(source.IntN(2))
+	}
+	series := []data.Series{data.Numbers("y", labels)}
+	for j := range columns {
+		if series = append(series, data.SparseNumbers(fmt.Sprint("x", j), rows, index[j], values[j])); entries == columns {
+			series[1+j] = data.Numbers(fmt.Sprint("x", j), values[j])
+		}
+	}
+	table, err := data.NewTable("noise", series...)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return table
+}
+
+func BenchmarkPlan(b *testing.B) {
+	for _, size := range [][2]int{{200_000, 200}, {10_000, 1000}, {500, 20_000}} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			table := noiseTable(b, size[0], size[1], size[1])
+			for b.Loop() {
+				if _, err := recipe.MakePlan(b.Context(), table, recipe.Planning{Target: "y", Radius: new(1.0), NoiseVariance: new(1.0)}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkHundredRounds(b *testing.B) {
+	for _, c := range []struct {
+		name                   string
+		learner                learner.Learner
+		loss                   loss.Loss
+		rows, columns, entries int
+	}{
+		{"gram", linear.Learner{}, loss.Squared{}, 200_000, 200, 200},
+		{"rows", linear.Learner{}, loss.Logistic{}, 200_000, 50, 50},
+		{"sparse", linear.Learner{}, loss.Squared{}, 1_000_000, 100_000, 20},
+		{"newton", linear.Ridge{Direction: learner.Newton}, loss.Logistic{}, 200_000, 50, 50},
+		{"componentwise", linear.Componentwise{}, loss.Squared{}, 20_000, 200, 200},
+		{"spline", spline.Plain(), loss.Squared{}, 200_000, 28, 28},
+		{"linear-leaf", linearleaf.Plain(), loss.Squared{}, 200_000, 28, 28},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			table, settings := noiseTable(b, c.rows, c.columns, c.entries), boost.Plain("y")
+			settings.Stages, settings.Loss = []boost.Stage{{c.learner}}, c.loss
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := boost.Train(b.Context(), table, settings); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
