@@ -120,12 +120,15 @@ func eachRound(rounds int, work func(round int) error) error {
 }
 
 // Load reads a model file.
-func Load(path string) (*Model, error) {
+func Load(path string) (*Model, error) { return LoadWith(path, Decode) }
+
+// LoadWith reads a file in the format that decode knows, and names it in any error.
+func LoadWith(path string, decode func(text []byte) (*Model, error)) (*Model, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	model, err := Decode(text)
+	model, err := decode(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

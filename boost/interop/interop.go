@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/interop/lightgbm"
@@ -15,17 +14,7 @@ import (
 )
 
 // Load reads a model file.
-func Load(path string) (*boost.Model, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	model, err := Decode(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return model, nil
-}
+func Load(path string) (*boost.Model, error) { return boost.LoadWith(path, Decode) }
 
 // Read reads a model from a stream, such as an embedded file.
 func Read(r io.Reader) (*boost.Model, error) {
