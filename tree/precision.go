@@ -74,8 +74,8 @@ func (p *packer) read(worker, lo, hi int) (gradients, curvatures []float64, dith
 	if curvatures == nil {
 		curvatures = p.ones[:hi-lo]
 	}
-	const perRound = 0x9e3779b97f4a7c15
-	return gradients, curvatures, uint64(p.rows.FirstRow+lo)*kernel.DitherStep + uint64(p.residuals.Round())*perRound
+	const perRound = 0x9e3779b97f4a7c15 // never 0, whose offset of exactly -1/2 would round a weight of 1 away
+	return gradients, curvatures, uint64(p.rows.FirstRow+lo)*kernel.DitherStep + uint64(p.residuals.Round()+1)*perRound
 }
 
 // measure takes an output's residuals in hand.
