@@ -22,6 +22,7 @@ func (d *Dataset) chooseLoss(ctx context.Context, r *labelReader, p *Problem) er
 	switch {
 	case isText:
 		d.schema.Classes, count = r.classes.levels(d.reducer, loss.MaxClasses, false)
+		d.noteLetterCase(d.schema.Target, d.schema.Classes)
 	case isClassifier:
 		d.schema.ClassValues = distinctLabels(r.Labels, loss.MaxClasses, d.reducer)
 		count = len(d.schema.ClassValues)

@@ -3,7 +3,6 @@ package boost
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -103,9 +102,6 @@ func (d *Dataset) askKinds(ctx context.Context, names []string, kinds map[string
 		return err
 	}
 	for _, share := range team.Gather(d.reducer, own) {
-		if len(share) != len(names) {
-			return errors.New("the ranks' shares of the table have different columns")
-		}
 		for j, kind := range share {
 			// A share whose column is empty calls it a number.
 			if known := kinds[names[j]]; known == "" || known == data.Number || kind == data.Text {

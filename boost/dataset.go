@@ -12,7 +12,6 @@ import (
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/loss"
-	"github.com/coppice-ml/coppice/tree"
 )
 
 // MaxThreads is the most workers that a run may be given.
@@ -85,6 +84,9 @@ func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
 			return err
 		}
 	}
+	if err := d.checkRanks(p); err != nil {
+		return err
+	}
 	if p.Init != nil {
 		err = d.adopt(ctx, p)
 	} else {
@@ -96,6 +98,7 @@ func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
 	if err := cmp.Or(d.checkRoles(), d.weighClasses(p)); err != nil {
 		return err
 	}
+	d.fitted.alignGroups(d.reducer)
 	d.rows = &learner.Data{Features: d.schema.Features, Rows: len(d.fitted.Labels), Weights: d.fitted.Weights, Pool: d.pool, Reducer: d.reducer}
 	d.rows.FirstRow, d.rows.AllRows = team.Position(d.reducer, d.rows.Rows)
 	d.rows.Loss = d.traits()
@@ -110,6 +113,7 @@ func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
 	if d.watched, err = readLabelled(ctx, d.valid, d.schema, d.loss); err != nil {
 		return err
 	}
+	d.watched.alignGroups(d.reducer)
 	d.rows.Watched = len(d.watched.Labels)
 	return requireRows(d.valid, d.watched, d.reducer)
 }
@@ -124,10 +128,11 @@ func (d *Dataset) connect() {
 }
 
 func requireRows(source binding, rows *labelled, reducer team.Reducer) error {
-	switch _, all := team.Position(reducer, len(rows.Labels)); {
-	case all > 0:
+	counts := []int64{int64(len(rows.Labels)), int64(rows.sourceRows)}
+	switch reducer.Sum(counts); {
+	case counts[0] > 0:
 		return nil
-	case rows.sourceRows > 0:
+	case counts[1] > 0:
 		return fmt.Errorf("%s: every row has a weight of 0", source.source.Name())
 	default:
 		return fmt.Errorf("%s has no rows", source.source.Name())
@@ -149,15 +154,8 @@ func (d *Dataset) discover(ctx context.Context, p *Problem) error {
 	if err := requireRows(d.source, d.fitted, d.reducer); err != nil {
 		return err
 	}
-	censuses := r.censuses
-	for j := range d.schema.Features {
-		if feature := &d.schema.Features[j]; feature.Kind == data.Text {
-			var distinct int
-			if feature.Levels, distinct = censuses[0].levels(d.reducer, tree.MaxBins, p.DropSingletons); distinct > len(feature.Levels) {
-				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; all but the %d commonest count as missing", feature.Name, distinct, len(feature.Levels)))
-			}
-			censuses = censuses[1:]
-		}
+	if err := d.settleFeatures(ctx, r.censuses, p.DropSingletons); err != nil {
+		return err
 	}
 	r.censuses = nil
 	return d.chooseLoss(ctx, r, p)
@@ -204,7 +202,7 @@ func (d *Dataset) traits() learner.LossTraits {
 	}
 	if flattening, ok := d.loss.(loss.Flattening); ok {
 		lightest := 1.0
-		if d.schema.Weight != "" || d.fitted.Weights != nil {
+		if d.fitted.Weights != nil {
 			lightest = math.Inf(1)
 			for _, weight := range d.fitted.Weights {
 				lightest = min(lightest, weight)

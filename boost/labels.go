@@ -21,6 +21,8 @@ type labelled struct {
 	// kept lists those rows' positions in the source; nil if it is all of them.
 	kept       []int32
 	sourceRows int
+	// groupTexts holds each group's text, until the ranks have agreed on their numbers.
+	groupTexts []string
 }
 
 // labelReader reads a labelled in one pass, and takes a census of text columns
@@ -50,16 +52,20 @@ func (r *labelReader) read(ctx context.Context, source binding, timeKind data.Ki
 		fields[r.time.column].Kind = timeKind
 	}
 	if r.schema.Group != "" {
+		r.Groups = []int32{}
 		r.groupColumn, fields = len(fields), append(fields, data.Field{Name: r.schema.Group, Kind: data.Text})
 	}
 	fields, err := source.fields(fields)
 	if err != nil {
 		return err
 	}
+	if r.weight.name != "" {
+		r.Weights = []float64{} // a rank without rows must still know that rows are weighted
+	}
 	if err := source.source.Scan(ctx, fields, r.add); err != nil {
 		return err
 	}
-	if len(r.Labels) == r.sourceRows {
+	if r.groupTexts = r.groups.Texts; len(r.Labels) == r.sourceRows {
 		r.kept = nil
 	} else if r.kept == nil {
 		r.kept = []int32{}

@@ -111,6 +111,15 @@ func (m *Model) First(rounds int) *Model {
 	return newModel(parts)
 }
 
+// Inherited returns the model that this one's run added rounds to, or nil if the
+// run started from a constant.
+func (m *Model) Inherited() *Model {
+	if rounds := m.Rounds() - len(m.parts.History.TrainLoss); rounds > 0 {
+		return m.First(rounds)
+	}
+	return nil
+}
+
 // ScoreRow sets scores for one row that has the model's columns in order, with
 // room after them for its derived features. baseline is the row's offset plus the
 // logarithm of its exposure. It allocates nothing.

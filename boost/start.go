@@ -2,14 +2,12 @@ package boost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/loss"
-	"github.com/coppice-ml/coppice/tree"
 )
 
 // Start begins a run, with the scores where its first round finds them.
@@ -45,7 +43,13 @@ func (d *Dataset) Start(ctx context.Context, method Method) (*Run, error) {
 	if err := r.setScores(ctx); err != nil {
 		return nil, err
 	}
-	if r.startLoss = r.objective.Mean(); math.IsNaN(r.startLoss - r.startLoss) {
+	if err := r.restoreHeldOut(ctx); err != nil {
+		return nil, err
+	}
+	if r.startLoss = r.objective.Mean(); r.done() > 0 {
+		r.startLoss = max(r.startLoss, r.parts.History.TrainLoss[0])
+	}
+	if math.IsNaN(r.startLoss - r.startLoss) {
 		return nil, fmt.Errorf("%s, column %q: the labels are too large for %s loss; rescale them", d.source.source.Name(), d.schema.Target, d.loss.Name())
 	}
 	return r, nil
@@ -58,48 +62,6 @@ func (d *Dataset) newObjective(rows *labelled) *loss.Objective {
 		copy(scores, rows.baseline)
 	}
 	return objective
-}
-
-// restore takes over the rounds of the run being resumed. Only trees score rows
-// to the very bit that training did, so other rounds are trained again.
-func (r *Run) restore() error {
-	if r.method.Resume == nil {
-		return nil
-	}
-	earlier := r.method.Resume.parts
-	done := len(earlier.History.TrainLoss)
-	switch {
-	case earlier.Fingerprint == "":
-		return errors.New("the model to resume does not say what data it was trained on; add rounds to it with init")
-	case earlier.Loss.Name() != r.dataset.loss.Name():
-		return fmt.Errorf("the model to resume has %s loss, not %s", earlier.Loss.Name(), r.dataset.loss.Name())
-	case done > r.method.Rounds:
-		return fmt.Errorf("the model to resume already has %d rounds, more than the %d asked for", done, r.method.Rounds)
-	case (earlier.History.Metric != r.parts.History.Metric) && done > 0:
-		return errors.New("the model to resume was validated differently; give the same validation file and metric")
-	case !slices.EqualFunc(earlier.Features, r.dataset.schema.Features, func(a, b data.Feature) bool { return a.Field == b.Field && slices.Equal(a.Levels, b.Levels) }):
-		return r.otherData()
-	}
-	notTrees := func(round Round) bool { return round.Functions[0].Kind() != tree.Trees{}.Kind() }
-	if len(r.method.Stages) == 1 && !slices.ContainsFunc(earlier.Rounds[len(earlier.Rounds)-done:], notTrees) || len(earlier.Rounds) > done+r.inherited {
-		r.parts.Constant, r.parts.Rounds, r.inherited = earlier.Constant, slices.Clip(earlier.Rounds), len(earlier.Rounds)-done
-		r.parts.History.TrainLoss = slices.Clip(earlier.History.TrainLoss)
-		r.stopper.replay(earlier.History.Valid)
-	}
-	return nil
-}
-
-func (r *Run) otherData() error {
-	return fmt.Errorf("%s is not the data that the model to resume was trained on; add rounds on new data with init", r.dataset.source.source.Name())
-}
-
-// identify records the data's fingerprint, which is known once a learner has read it.
-func (r *Run) identify() error {
-	r.parts.Fingerprint = r.dataset.fingerprint()
-	if resumed := r.method.Resume; resumed != nil && resumed.parts.Fingerprint != r.parts.Fingerprint {
-		return r.otherData()
-	}
-	return nil
 }
 
 // setScores adds the constant and any rounds so far to the baseline.

@@ -51,6 +51,9 @@ func Train(ctx context.Context, source data.Source, settings Settings) (*Result,
 	if err := settings.Check(); err != nil {
 		return nil, err
 	}
+	if resumed := settings.Resume; resumed != nil {
+		settings.Target, settings.Init = cmp.Or(settings.Target, resumed.parts.Target), cmp.Or(settings.Init, resumed.Inherited())
+	}
 	dataset, err := Prepare(ctx, source, settings.Problem)
 	if err != nil {
 		return nil, err
@@ -65,7 +68,7 @@ func (d *Dataset) Train(ctx context.Context, method Method) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Advance(ctx, method.Rounds); errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if err := r.Advance(ctx, method.Rounds); err != nil && r.stagesBegun > 0 && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
 		return r.result(ByInterrupt, r.checkpoint()), err
 	} else if err != nil {
 		return nil, err

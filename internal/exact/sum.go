@@ -3,6 +3,7 @@ package exact
 
 import (
 	"math"
+	"slices"
 
 	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/team"
@@ -11,6 +12,7 @@ import (
 // A term is cut into digits at fixed powers of 2^digitBits. A sum keeps the
 // three digit places under its largest term, which is at least 64 bits.
 const (
+	digits       = 3
 	digitBits    = 32
 	lowestPlace  = -31
 	highestPlace = 29
@@ -19,7 +21,7 @@ const (
 // Sum is a running total with the same bits however its terms are ordered or
 // grouped. It holds up to 2^32 terms. The zero value is an empty sum.
 type Sum struct {
-	Digits [3]int64
+	Digits [digits]int64
 	// Max is the largest magnitude among the terms; NaN if any was not finite.
 	Max float64
 }
@@ -51,7 +53,7 @@ func (s *Sum) raise(magnitude float64) int {
 	s.Max = math.Abs(max(s.Max, magnitude))
 	top := topPlace(s.Max)
 	for range min(top-before, len(s.Digits)) {
-		s.Digits = [3]int64{0, s.Digits[0], s.Digits[1]}
+		s.Digits = [digits]int64{0, s.Digits[0], s.Digits[1]}
 	}
 	return top
 }
@@ -84,6 +86,7 @@ type Totals struct {
 	reducer team.Reducer
 	shares  [][]Sum
 	merged  []Sum
+	words   []int64
 }
 
 // NewTotals returns count empty sums.
@@ -101,20 +104,38 @@ func (t *Totals) Of(worker int) []Sum { return t.shares[worker] }
 
 // Collect returns the sums, valid until the next call, and starts again from zero.
 func (t *Totals) Collect() []Sum {
-	t.merge(t.shares)
-	if t.reducer.Ranks() > 1 {
-		t.merge(team.Gather(t.reducer, t.merged))
-	}
-	return t.merged
-}
-
-func (t *Totals) merge(shares [][]Sum) {
 	clear(t.merged)
-	for _, share := range shares {
+	for _, share := range t.shares {
 		for i := range share {
 			t.merged[i].Merge(share[i])
 		}
 		clear(share)
+	}
+	if t.reducer.Ranks() > 1 {
+		t.mergeRanks()
+	}
+	return t.merged
+}
+
+// mergeRanks agrees on each sum's places first, after which digits simply add.
+func (t *Totals) mergeRanks() {
+	ranks, count := t.reducer.Ranks(), len(t.merged)
+	t.words = slices.Grow(t.words[:0], count*max(ranks, digits))
+	largest := t.words[:ranks*count]
+	clear(largest)
+	for i := range t.merged {
+		largest[i*ranks+t.reducer.Rank()] = int64(math.Float64bits(t.merged[i].Max))
+	}
+	t.reducer.Sum(largest)
+	for i := range t.merged {
+		t.merged[i].raise(math.Float64frombits(uint64(slices.Max(largest[i*ranks:][:ranks]))))
+	}
+	for i := range t.merged {
+		t.words = append(t.words, t.merged[i].Digits[:]...)
+	}
+	t.reducer.Sum(t.words)
+	for i := range t.merged {
+		t.merged[i].Digits = [digits]int64(t.words[digits*i:])
 	}
 }
 
