@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+)
+
+// asProgram makes the test binary act as coppice, for tests that need a process.
+const asProgram = "COPPICE_TEST_AS_PROGRAM"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asProgram) != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// outcome is what one command line did.
+type outcome struct {
+	status         int
+	stdout, stderr string
+}
+
+func invoke(t *testing.T, line string) outcome {
+	var stdout, stderr bytes.Buffer
+	status := run(t.Context(), strings.Fields(line), &stdout, &stderr)
+	return outcome{status, stdout.String(), stderr.String()}
+}
+
+func mustSucceed(t *testing.T, line string) outcome {
+	t.Helper()
+	got := invoke(t, line)
+	if got.status != 0 {
+		t.Fatalf("%s: status %d: %s", line, got.status, got.stderr)
+	}
+	return got
+}
+
+func putFile(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fileText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func wantSameFiles(t *testing.T, got, want string) {
+	t.Helper()
+	if fileText(t, got) != fileText(t, want) {
+		t.Errorf("%s differs from %s", got, want)
+	}
+}
+
+// salesTable returns rows lo to hi of a generated table, as CSV.
+func salesTable(lo, hi int) string {
+	var text strings.Builder
+	text.WriteString("size,age,town,sold,price\n")
+	for i := lo; i < hi; i++ {
+		spread := func(p float64) float64 { return math.Mod(float64(i+1)*math.Sqrt(p), 1) }
+		price := 3*spread(2) + math.Sin(6*spread(3)) + float64(i%3) + 2*spread(7)
+		fmt.Fprintf(&text, "%.4f,%.2f,%s,%t,%.4f\n", spread(2), spread(3), []string{"Bath", "Hull", "York"}[i%3], spread(5) < price/7, price)
+	}
+	return text.String()
+}
+
+// enterSales moves to an empty folder, and writes train.csv and valid.csv there.
+func enterSales(t *testing.T, rows int) {
+	t.Chdir(t.TempDir())
+	putFile(t, "train.csv", salesTable(0, rows))
+	putFile(t, "valid.csv", salesTable(rows, rows+300))
+}
+
+const trainSales = "train train.csv --preset plain --target price "
