@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,6 +18,9 @@ import (
 
 // DefaultRows is the size of a sample unless another is asked for.
 const DefaultRows = 10_000
+
+// ErrNoRows is the cause when there is nothing to draw a sample from.
+var ErrNoRows = errors.New("no rows")
 
 // Options adjusts what is measured on rows. The zero value is the usual one.
 type Options struct {
@@ -84,7 +88,7 @@ func Draw(ctx context.Context, m *boost.Model, source data.Source, options Optio
 		return nil
 	})
 	if err == nil && seen == 0 {
-		err = fmt.Errorf("%s has no rows", source.Name())
+		err = fmt.Errorf("%s has %w", source.Name(), ErrNoRows)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -1,0 +1,163 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/cv"
+	"github.com/coppice-ml/coppice/boost/recipe"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/memory"
+	"github.com/coppice-ml/coppice/loss"
+)
+
+// runner scores one entry after another on the same folds.
+type runner struct {
+	Settings
+	dataset  *boost.Dataset
+	folds    []cv.Fold
+	metric   loss.Metric
+	progress Progress
+}
+
+func (r *runner) tell(round, rounds int) {
+	if r.progress.Round, r.progress.Rounds = round, rounds; r.Observe != nil && r.progress.Entries > 0 {
+		r.Observe(r.progress)
+	}
+}
+
+func (r *runner) baseline(ctx context.Context) (Score, error) {
+	s, method := Score{Name: "constant", StoppedBy: boost.ByRounds}, boost.Plain("").Method
+	method.Rounds, method.Metric = 0, r.Shared.Metric
+	if err := r.byRounds(ctx, method, &s); err != nil {
+		return s, err
+	}
+	return s, r.average(&s)
+}
+
+func (r *runner) score(ctx context.Context, t trial) (Score, error) {
+	s := Score{Name: t.Name, StoppedBy: t.stop}
+	method, err := t.method()
+	if err != nil {
+		return s, err
+	}
+	r.tell(0, method.Rounds)
+	switch {
+	case r.Budget > 0 && t.stop != boost.ByValidation:
+		err = fmt.Errorf("a round count that is fixed by %s cannot be held to a time", t.stop)
+	case t.stop == boost.ByRounds:
+		err = r.byRounds(ctx, method, &s)
+	case t.stop == boost.ByAIC:
+		err = r.byRule(ctx, &method, &s, aicRule(ctx, method))
+	case t.stop == recipe.ByPlan:
+		if s.Planning, err = r.planning(&t); err == nil {
+			err = r.byRule(ctx, &method, &s, planRule(ctx, method, s.Planning))
+		}
+	case len(method.Stages) > 1:
+		err = r.byDoubling(ctx, method, &s)
+	default:
+		err = r.byValidation(ctx, method, &s)
+	}
+	if err != nil {
+		return s, err
+	}
+	if err := r.average(&s); err != nil {
+		return s, err
+	}
+	if t.Learner == nil && s.Planning == nil {
+		rounds := s.Rounds
+		s.Recipe = &t.Recipe
+		s.Recipe.Rounds, s.Recipe.Patience, s.Recipe.Metric, s.Recipe.Stop = &rounds, nil, "", ""
+		if method, err = s.Recipe.Method(); err != nil {
+			return s, err
+		}
+	}
+	method.Rounds, method.Patience = s.Rounds, 0
+	return s, r.cost(ctx, method, &s)
+}
+
+func (r *runner) average(s *Score) error {
+	if k := slices.IndexFunc(s.ByFold, func(value float64) bool { return math.IsNaN(value - value) }); k >= 0 {
+		return fmt.Errorf("%s is undefined on the held-out rows of fold %d; choose another metric or fewer folds", r.metric.Name, k+1)
+	}
+	mean, deviation := stat.MeanStdDev(s.ByFold, nil)
+	s.Loss, s.LossError = mean, stat.StdErr(deviation, float64(len(s.ByFold)))
+	return nil
+}
+
+// cost trains the entry's model on all the rows, and measures it.
+func (r *runner) cost(ctx context.Context, method boost.Method, s *Score) error {
+	times := make([]time.Duration, 1, method.Rounds+1)
+	started := time.Now()
+	method.Observe = func(boost.Progress) error {
+		times = append(times, time.Since(started))
+		r.tell(r.progress.Round, r.progress.Rounds)
+		return nil
+	}
+	result, err := r.dataset.Train(ctx, method)
+	if err != nil {
+		return err
+	}
+	s.Train = time.Since(started)
+	for i := range s.Curve {
+		switch p := &s.Curve[i]; {
+		case p.Round >= len(times):
+		case len(method.Stages) > 1: // a shorter run has shorter stages, not the first of these rounds
+			p.Time = s.Train * time.Duration(p.Round) / time.Duration(method.Rounds)
+		default:
+			p.Time = times[p.Round]
+		}
+	}
+	var size byteCounter
+	if err := result.Model.Write(&size); err != nil {
+		return err
+	}
+	s.ModelBytes = int(size)
+	return r.dataset.Data().ScanRows(ctx, func(_ int, batch *data.Batch) error {
+		scores, started := memory.Matrix[float64](r.dataset.Data().Loss.Outputs, batch.Rows), time.Now()
+		result.Model.ScoreBatch(scores, batch.Columns)
+		s.Predict += time.Since(started)
+		return nil
+	})
+}
+
+type byteCounter int
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	*c += byteCounter(len(p))
+	return len(p), nil
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// affordable returns how many of a method's rounds fit the budget, or all if there is none.
+func (r *runner) affordable(ctx context.Context, method boost.Method) (rounds int, err error) {
+	if r.Budget == 0 {
+		return method.Rounds, nil
+	}
+	method.Patience = 0
+	unclocked := method // reads and bins the table
+	unclocked.Rounds = 0
+	if _, err := r.dataset.Train(ctx, unclocked); err != nil {
+		return 0, err
+	}
+	started := time.Now()
+	method.Observe = func(p boost.Progress) error {
+		if r.tell(0, method.Rounds); time.Since(started) > r.Budget {
+			return errOutOfTime
+		}
+		rounds = p.Round
+		return nil
+	}
+	if _, err = r.dataset.Train(ctx, method); errors.Is(err, errOutOfTime) {
+		err = nil
+	}
+	return rounds, err
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+
+	"github.com/coppice-ml/coppice/boost/explain"
+	"github.com/coppice-ml/coppice/cmd/coppice/internal/report"
+	"github.com/coppice-ml/coppice/data"
+)
+
+type byName map[string]number
+
+type explainSummary struct {
+	Importance   byName `json:"importance"`
+	ImportanceBy string `json:"importance_by,omitempty"`
+	Gain         byName `json:"gain,omitempty"`
+	Contribution byName `json:"contribution,omitempty"`
+
+	Permutation      byName `json:"permutation,omitempty"`
+	PermutationError byName `json:"permutation_se,omitempty"`
+	Metric           string `json:"metric,omitempty"`
+
+	Intercept    byOutput[number] `json:"intercept,omitempty"`
+	Coefficients byOutput[byName] `json:"coefficients,omitempty"`
+	Missing      byOutput[byName] `json:"missing,omitempty"`
+
+	Dependence    map[string]dependenceSummary `json:"dependence,omitempty"`
+	Rules         []explain.Rule               `json:"rules,omitempty"`
+	Contributions string                       `json:"contributions,omitempty"`
+}
+
+type dependenceSummary struct {
+	Labels []string `json:"labels"`
+	// Values is left out for a text.
+	Values []number           `json:"values,omitempty"`
+	Means  byOutput[[]number] `json:"means"`
+}
+
+// byOutput is keyed by class or level. JSON gives a model's only output as itself.
+type byOutput[T number | []number | byName] map[string]T
+
+func (all byOutput[T]) MarshalJSON() ([]byte, error) {
+	for _, only := range all {
+		if len(all) == 1 {
+			return json.Marshal(only)
+		}
+	}
+	return json.Marshal(map[string]T(all))
+}
+
+func asNumbers(values []float64) []number {
+	converted := make([]number, len(values))
+	for i, value := range values {
+		converted[i] = number(value)
+	}
+	return converted
+}
+
+func coefficientsByName(coefficients []explain.Coefficient) byName {
+	named := byName{}
+	for _, c := range coefficients {
+		named[c.Name] = number(c.Value)
+	}
+	return named
+}
+
+func summariseExplanation(e *report.Explanation, contributions string) explainSummary {
+	columns := explain.Columns(e.Model)
+	byColumn := func(values []float64) byName {
+		named := byName{}
+		for j, value := range values {
+			named[columns[j]] = number(value)
+		}
+		return named
+	}
+	shares, measure := e.Importance()
+	s := explainSummary{
+		Importance: byColumn(shares), ImportanceBy: measure, Contribution: byColumn(e.Contributions), Contributions: contributions,
+		Intercept: byOutput[number]{}, Coefficients: byOutput[byName]{}, Missing: byOutput[byName]{}, Dependence: map[string]dependenceSummary{},
+	}
+	if e.Gain.Trees > 0 {
+		s.Gain = byColumn(e.Gain.Shares)
+	}
+	if p := e.Permutation; p != nil {
+		s.Permutation, s.PermutationError, s.Metric = byColumn(p.Rises), byColumn(p.Errors), p.Metric
+	}
+	equations, _ := explain.Equations(e.Model)
+	for k, equation := range equations {
+		output := e.Model.OutputLabel(k)
+		s.Intercept[output], s.Coefficients[output], s.Missing[output] = number(equation.Intercept), coefficientsByName(equation.Coefficients), coefficientsByName(equation.Missing)
+	}
+	for _, d := range e.Dependences {
+		summary := dependenceSummary{Labels: append([]string{}, d.Labels...), Means: byOutput[[]number]{}}
+		if d.Column.Kind != data.Text {
+			summary.Values = asNumbers(d.Values)
+		}
+		for k, means := range d.Means {
+			summary.Means[e.Model.OutputLabel(k)] = asNumbers(means)
+		}
+		s.Dependence[d.Column.Name] = summary
+	}
+	if e.Rules != nil {
+		s.Rules = e.Rules.Rules
+	}
+	return s
+}

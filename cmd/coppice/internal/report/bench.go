@@ -1,0 +1,107 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot/plotter"
+
+	"github.com/coppice-ml/coppice/bench"
+)
+
+// Bench shows a comparison on the named table. winner is the command that trains the best.
+func Bench(tableName string, result *bench.Result, winner string) *Page {
+	p, best := &Page{title: "Learners on " + tableName}, &result.Scores[0]
+	p.add(sentence("Held-out %s of %d rows in %d folds, best first:", result.Metric.Name, result.Rows, result.Folds), scoreTable(result))
+	p.add(paragraph("± is a standard error. Times and size are those of one model on all the rows."))
+	var capped, level []string
+	for _, s := range result.Scores {
+		if s.Capped {
+			capped = append(capped, s.Name)
+		}
+		if s.Err == nil && !s.BeyondNoise() && s.Name != best.Name {
+			level = append(level, s.Name)
+		}
+	}
+	if capped != nil {
+		p.add(sentence("+ Still improving when its rounds or time ran out: %s.", strings.Join(capped, ", ")))
+	}
+	p.add(charts(lossChart(result, false), lossChart(result, true)),
+		browserOnly{paragraph("Each curve is the mean over the folds, with a dot at the round chosen. The charts leave out the losses that are far from the best.")})
+	verdict := best.Name + " is best"
+	if level != nil {
+		verdict += ", but within noise of " + strings.Join(level, ", ")
+	}
+	if result.Baseline.Behind <= 0 || !result.Baseline.BeyondNoise() {
+		verdict += "; it is not clearly better than a constant"
+	}
+	p.add(paragraph(verdict+". Train it with:"), command(winner))
+	return p
+}
+
+func scoreTable(result *bench.Result) *table {
+	t := &table{head: []string{"learner", result.Metric.Name, "±", "behind", "±", "beyond noise", "rounds", "train s", "predict s", "size kB"}, words: []int{0, 5}}
+	failed := slices.IndexFunc(result.Scores, func(s bench.Score) bool { return s.Err != nil })
+	if failed < 0 {
+		failed = len(result.Scores)
+	}
+	// Every loss is cut at the same place: the second digit of the best one's error.
+	best := &result.Scores[0]
+	decimals := 1 - int(math.Floor(math.Log10(max(best.LossError, math.Abs(best.Loss)*1e-6, math.SmallestNonzeroFloat64))))
+	spell := func(value float64) string {
+		if decimals > 8 || math.Abs(value) >= 1e9 {
+			return digits(value, 4)
+		}
+		return strconv.FormatFloat(value, 'f', max(0, decimals+1), 64)
+	}
+	for i, s := range slices.Insert(slices.Clone(result.Scores), failed, result.Baseline) {
+		row := []string{
+			s.Name, spell(s.Loss), spell(s.LossError), spell(s.Behind), spell(s.BehindError), map[bool]string{false: "no", true: "yes"}[s.BeyondNoise()],
+			strconv.Itoa(s.Rounds) + map[bool]string{true: "+"}[s.Capped], fmt.Sprintf("%.3f", s.Train.Seconds()), fmt.Sprintf("%.4f", s.Predict.Seconds()), fmt.Sprintf("%.0f", math.Ceil(float64(s.ModelBytes)/1000)),
+		}
+		switch {
+		case s.Err != nil:
+			row = []string{s.Name, "failed: " + s.Err.Error()}
+		case i == 0:
+			clear(row[3:6])
+		case i == failed:
+			clear(row[7:])
+		}
+		t.rows = append(t.rows, row)
+	}
+	return t
+}
+
+func lossChart(result *bench.Result, byTime bool) *chart {
+	c := &chart{title: "Loss against rounds", x: axis{label: "round", log: true, whole: true}, y: axis{label: "held-out " + result.Metric.Name}}
+	if byTime {
+		c.title, c.x = "Loss against training time", axis{label: "seconds", log: true}
+	}
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, score := range result.Scores {
+		s := series{name: score.Name}
+		for _, point := range score.Curve {
+			at := plotter.XY{X: float64(point.Round), Y: point.Loss}
+			if byTime {
+				at.X = point.Time.Seconds()
+			}
+			if s.points = append(s.points, at); point.Round <= score.Rounds {
+				s.marked = plotter.XYs{at}
+			}
+		}
+		if s.marked != nil {
+			low, high = min(low, s.marked[0].Y), max(high, s.marked[0].Y)
+		}
+		c.series = append(c.series, s)
+	}
+	// Show the learners' ends, and their way there from a part of the way to the constant.
+	toConstant := result.Baseline.Loss - result.Scores[0].Loss
+	reach := max(high-low, math.Abs(toConstant)/2)
+	if c.low, c.high = low-reach/20, low+1.25*reach; result.Metric.HigherIsBetter {
+		c.low, c.high = high-1.25*reach, high+reach/20
+	}
+	return c
+}

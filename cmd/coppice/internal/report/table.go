@@ -1,0 +1,133 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rivo/uniseg"
+)
+
+const (
+	// terminalRows is the most rows of a ranked table that a terminal gets.
+	terminalRows = 25
+	// terminalWidth is the widest that a cell is shown there, unless it ends its row.
+	terminalWidth = 48
+)
+
+// table is cells under a head. A row may be short, and its last cell then fills it.
+type table struct {
+	head []string
+	rows [][]string
+	// words lists the columns that are aligned to the left.
+	words []int
+	// bars, if there are any, has a length for each row.
+	bars []float64
+	// barWidth is in pixels, and 0 for the usual one.
+	barWidth int
+	// ranked says that the first rows matter most.
+	ranked bool
+}
+
+// shorten cuts text to a width in terminal cells, in the middle: long names often
+// differ only at the end.
+func shorten(text string, width int) string {
+	if text = printable(text); uniseg.StringWidth(text) <= width {
+		return text
+	}
+	var head, tail strings.Builder
+	total, at := uniseg.StringWidth(text), 0
+	for letters := uniseg.NewGraphemes(text); letters.Next(); at += letters.Width() {
+		if at+letters.Width() <= width-1-width/3 {
+			head.WriteString(letters.Str())
+		} else if total-at <= width/3 {
+			tail.WriteString(letters.Str())
+		}
+	}
+	return head.String() + "…" + tail.String()
+}
+
+// fills says whether a cell is words that end their row.
+func (t *table) fills(row []string, j int) bool {
+	return j == len(row)-1 && (len(row) < len(t.head) || slices.Contains(t.words, j))
+}
+
+func (t *table) text() string {
+	rows, widths := append([][]string{t.head}, t.rows...), make([]int, len(t.head))
+	if t.ranked && len(t.rows) > terminalRows {
+		rows = append(rows[:1+terminalRows], []string{fmt.Sprintf("and %d more; --json and --report have them all", len(t.rows)-terminalRows)})
+	}
+	for _, row := range rows {
+		for j, cell := range row {
+			if !t.fills(row, j) {
+				widths[j] = max(widths[j], uniseg.StringWidth(shorten(cell, terminalWidth)))
+			}
+		}
+	}
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		for j, cell := range row {
+			short := shorten(cell, terminalWidth)
+			padding := strings.Repeat(" ", max(0, widths[j]-uniseg.StringWidth(short)))
+			switch {
+			case t.fills(row, j):
+				lines[i] += "  " + printable(cell)
+			case slices.Contains(t.words, j):
+				lines[i] += "  " + short + padding
+			default:
+				lines[i] += "  " + padding + short
+			}
+		}
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (t *table) html() string {
+	var all strings.Builder
+	all.WriteString(`<div class="table"><table>`)
+	least, most := 0.0, 0.0
+	for _, length := range t.bars {
+		if isFinite(length) {
+			least, most = min(least, length), max(most, length)
+		}
+	}
+	for i, row := range append([][]string{t.head}, t.rows...) {
+		tag := map[bool]string{true: "th", false: "td"}[i == 0]
+		all.WriteString("\n<tr>")
+		for j, cell := range row {
+			switch {
+			case len(row) < len(t.head) && j == len(row)-1:
+				fmt.Fprintf(&all, `<td class="words" colspan="%d">%s</td>`, len(t.head)-j, escape(cell))
+			case slices.Contains(t.words, j):
+				fmt.Fprintf(&all, `<%s class="words">%s</%[1]s>`, tag, escape(cell))
+			default:
+				all.WriteString(element(tag, cell))
+			}
+		}
+		if t.bars != nil && i == 0 {
+			all.WriteString("<th></th>")
+		} else if t.bars != nil {
+			all.WriteString("<td>" + bar(t.bars[i-1], least, most, cmp.Or(t.barWidth, 220)) + "</td>")
+		}
+		all.WriteString("</tr>")
+	}
+	return all.String() + "\n</table></div>"
+}
+
+// bar runs from zero to a length, on a scale from least to most.
+func bar(length, least, most float64, width int) string {
+	if least == most || !isFinite(length) {
+		return ""
+	}
+	scale, colour := float64(width)/(most-least), palette[0]
+	if length < 0 {
+		colour = palette[1]
+	}
+	return fmt.Sprintf(`<svg width="%d" height="12"><rect x="%.1f" width="%.1f" height="12" fill="#%02x%02x%02x"/></svg>`,
+		width, (min(length, 0)-least)*scale, math.Abs(length)*scale, colour.R, colour.G, colour.B)
+}
+
+func isFinite(value float64) bool { return !math.IsNaN(value - value) }

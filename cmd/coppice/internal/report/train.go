@@ -1,0 +1,79 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strconv"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/explain"
+	"github.com/coppice-ml/coppice/boost/recipe"
+)
+
+// Train shows how a run on the named table went.
+func Train(tableName string, result *recipe.Result) *Page {
+	parts, history := result.Model.Parts(), result.History
+	p, kept := &Page{title: "Training on " + tableName}, len(parts.History.TrainLoss)
+	p.add(sentence("The model predicts %s from %d columns, under %s loss. It has %d rounds, fitted to %d rows. %s",
+		parts.Target, len(parts.Features.Columns()), parts.Loss.Name(), len(parts.Rounds), result.Rows, describeStop(result, kept)))
+	for _, note := range result.Notes {
+		p.add(paragraph("Note: " + note + "."))
+	}
+	var multipliers []float64
+	for _, round := range parts.Rounds[max(0, len(parts.Rounds)-kept):] {
+		multipliers = append(multipliers, round.Multiplier)
+	}
+	curve := func(title, label string, values []float64) *chart {
+		c := &chart{title: title, x: axis{label: "round", whole: true}, y: axis{label: label}, series: []series{{points: byRound(1, values)}}}
+		if kept > 0 && kept <= len(values) && len(history.Valid) > 0 {
+			c.rule, c.ruleAt, c.series[0].marked = "round "+strconv.Itoa(kept), float64(kept), byRound(kept, values[kept-1:kept])
+		}
+		return c
+	}
+	judged := curve("On the held-out rows", history.Metric, history.Valid)
+	if result.StoppedBy == boost.ByAIC {
+		judged = curve("Corrected AIC", "AIC", history.Valid)
+	}
+	if len(history.TrainLoss) > 0 {
+		searched := curve("Multipliers of the line search", "multiplier, before the learning rate", multipliers)
+		searched.rule, searched.series[0].marked = "", nil
+		p.add(heading("Learning curves"), charts(curve("On the training rows", "mean "+parts.Loss.Name()+" loss", history.TrainLoss), judged, searched))
+	}
+	explanation := Explanation{Model: result.Model, Gain: explain.Gains(result.Model)}
+	explanation.addImportance(p)
+	explanation.addEquations(p)
+	if settings := settingsOf(parts.Recipe); len(settings.rows) > 0 {
+		p.add(heading("Settings"), settings)
+	}
+	return p
+}
+
+func describeStop(result *recipe.Result, kept int) string {
+	history := result.History
+	switch {
+	case result.StoppedBy == recipe.ByPlan:
+		return "A plan fixed the round count before any label was read."
+	case kept > 0 && kept <= len(history.Valid):
+		return fmt.Sprintf("Round %d was the best of the %d that ran: %s %s.", kept, len(history.Valid), history.Metric, digits(history.Valid[kept-1], 5))
+	case result.StoppedBy == boost.ByRounds:
+		return "No held-out rows chose that count."
+	default:
+		return fmt.Sprintf("It was stopped by %s.", result.StoppedBy)
+	}
+}
+
+// settingsOf lists the flags that a model's saved recipe has, if it is one.
+func settingsOf(saved []byte) *table {
+	t := &table{head: []string{"setting", "value"}, words: []int{0, 1}}
+	var r recipe.Recipe
+	if json.Unmarshal(saved, &r) != nil {
+		return t
+	}
+	for _, setting := range r.Settings() {
+		if !setting.Value.IsZero() {
+			t.rows = append(t.rows, []string{setting.Flag(), fmt.Sprint(reflect.Indirect(setting.Value))})
+		}
+	}
+	return t
+}
