@@ -1,7 +1,6 @@
 package random_test
 
 import (
-	"math"
 	"slices"
 	"testing"
 
@@ -18,7 +17,7 @@ func TestForksAreEvenAndIndependent(t *testing.T) {
 	var chiSquared float64
 	for _, count := range cells {
 		const expected = draws / side / side
-		chiSquared += math.Pow(count-expected, 2) / expected
+		chiSquared += (count - expected) * (count - expected) / expected
 	}
 	if chiSquared < 30 || chiSquared > 110 {
 		t.Errorf("χ² is %v on 63 degrees of freedom", chiSquared)
