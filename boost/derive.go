@@ -9,9 +9,12 @@ import (
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
+// fewLevels is the most for which splitting on sets of levels is all a tree needs.
+const fewLevels = 32
+
 // Derive adds features that trees learn from more easily than from their
-// columns: the calendar parts of each time, and for each text the size of its
-// level and the level's mean residual. Call it once, before any run or fold.
+// columns: the calendar parts of each time, and for each text of many levels the
+// level's size and mean residual. Call it once, before any run or fold.
 func (d *Dataset) Derive(ctx context.Context) error {
 	if d.init != nil {
 		return nil
@@ -19,7 +22,7 @@ func (d *Dataset) Derive(ctx context.Context) error {
 	var inputs data.Features
 	var positions []int
 	for j, feature := range d.schema.Features {
-		if feature.Kind == data.Time || feature.Kind == data.Text && len(feature.Levels) > 2 && d.reducer.Ranks() == 1 {
+		if feature.Kind == data.Time || len(feature.Levels) > fewLevels && d.reducer.Ranks() == 1 {
 			inputs, positions = append(inputs, feature), append(positions, j)
 		}
 	}
@@ -91,5 +94,16 @@ func (d *Dataset) deriveCalendar(from int, own []partRange) {
 		if least < greatest {
 			d.addDerived(string(part), data.Derivation{From: from, Part: part})
 		}
+	}
+}
+
+// SourceRows returns how many rows the source has, those of weight 0 included,
+// and the position among them of each of the dataset's rows.
+func (d *Dataset) SourceRows() (count int, position func(row int32) int32) {
+	return d.fitted.sourceRows, func(row int32) int32 {
+		if d.fitted.kept == nil {
+			return row
+		}
+		return d.fitted.kept[row]
 	}
 }

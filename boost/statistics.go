@@ -1,24 +1,18 @@
 package boost
 
 import (
-	"os"
 	"slices"
 	"strconv"
 
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/exact"
 	"github.com/coppice-ml/coppice/internal/random"
 	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/loss"
 )
 
 // priorRows is how many rows of residual 0 every level starts with.
-var priorRows = Knob("PRIOR", 3)
-
-func Knob(name string, value float64) float64 {
-	if v, err := strconv.ParseFloat(os.Getenv(name), 64); err == nil {
-		return v
-	}
-	return value
-}
+const priorRows = 10
 
 // statistics makes features from the labels without leaking them. A new row gets
 // its level's mean residual over all training rows. A training row gets the mean
@@ -35,13 +29,35 @@ type statistic struct {
 	levels, output int
 }
 
-func (d *Dataset) newStatistics() *statistics {
+func (d *Dataset) atBestConstant() *loss.Objective {
 	objective := d.newObjective(d.fitted)
 	objective.KeepDerivatives()
 	for k, constant := range objective.BestConstant() {
 		addConstant(objective.Scores[k], constant)
 	}
 	objective.Refresh()
+	return objective
+}
+
+// MeanCurvature is a row's mean least-squares weight at the best constant, which
+// is the unit of a penalty on leaf values.
+func (d *Dataset) MeanCurvature() float64 {
+	objective := d.atBestConstant()
+	if !loss.HasCurvature(d.loss) {
+		return objective.Weight() / float64(d.rows.AllRows)
+	}
+	totals := exact.NewTotals(1, d.pool, d.reducer)
+	team.NewSweep(d.pool, func(worker, lo, hi int) {
+		for k := range objective.Scores {
+			_, curvatures := objective.Derivatives(worker, k, lo, hi)
+			totals.Of(worker)[0].Add(curvatures)
+		}
+	}).Run(0, d.rows.Rows)
+	return totals.Collect()[0].Value() / float64(d.rows.AllRows*len(objective.Scores))
+}
+
+func (d *Dataset) newStatistics() *statistics {
+	objective := d.atBestConstant()
 	s := &statistics{weights: d.fitted.Weights, prior: priorRows * objective.Weight() / float64(d.rows.Rows), features: map[int]statistic{}}
 	for k := range objective.Scores {
 		residuals := make([]float64, d.rows.Rows)
@@ -57,18 +73,14 @@ func (d *Dataset) newStatistics() *statistics {
 }
 
 func (d *Dataset) deriveStatistics(from int, levelOf []uint16) {
-	// With few levels and many outputs, splitting on sets of levels does as well
-	// as a mean for every output would, at a fraction of the cost.
-	const fewLevels, manyOutputs = 16, 12
 	levels, outputs := len(d.schema.Features[from].Levels)+1, d.rows.Loss.Outputs
-	if levels > fewLevels && Knob("SIZE", 1) > 0 {
-		sizes := make([]float64, levels)
-		for _, level := range levelOf {
-			sizes[level]++
-		}
-		d.addDerived("size", data.Derivation{From: from, Scores: sizes})
+	sizes := make([]float64, levels)
+	for _, level := range levelOf {
+		sizes[level]++
 	}
-	if outputs > manyOutputs || outputs > 1 && levels <= fewLevels || float64(levels) < Knob("MINLEV", 0) {
+	d.addDerived("size", data.Derivation{From: from, Scores: sizes})
+	const manyOutputs = 12 // a mean for each would cost more than it brings
+	if outputs > manyOutputs {
 		return
 	}
 	if d.statistics == nil {

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -63,8 +64,8 @@ func wholeWords(rows int) int { return (rows + 63) / 64 }
 
 // binnedColumns returns the features that can split the rows. A fold picks its
 // rows from its parent's columns, which are binned once.
-func binnedColumns(ctx context.Context, rows *learner.Data, bins int) ([]column, error) {
-	columns, err := scannedColumns(ctx, rows, bins)
+func binnedColumns(ctx context.Context, rows *learner.Data, bins int, constraints []constraint) ([]column, error) {
+	columns, err := scannedColumns(ctx, rows, bins, constraints)
 	if err != nil || rows.Substitute == nil {
 		return columns, err
 	}
@@ -79,14 +80,11 @@ func binnedColumns(ctx context.Context, rows *learner.Data, bins int) ([]column,
 	return columns, nil
 }
 
-func scannedColumns(ctx context.Context, rows *learner.Data, bins int) ([]column, error) {
-	if rows.Parent == nil {
-		columns, err := sharedColumns(ctx, rows, bins, rows.Pool)
-		return slices.Clone(columns), err
-	}
-	parent, err := sharedColumns(ctx, rows.Parent, bins, rows.Pool)
-	if err != nil {
-		return nil, err
+func scannedColumns(ctx context.Context, rows *learner.Data, bins int, constraints []constraint) ([]column, error) {
+	shared, err := sharedColumns(ctx, cmp.Or(rows.Parent, rows), bins, rows.Pool)
+	parent := slices.DeleteFunc(slices.Clone(shared), func(c column) bool { return constraints[c.feature].barred })
+	if err != nil || rows.Parent == nil {
+		return parent, err
 	}
 	positions := make([]int32, rows.Parent.Rows+rows.Parent.Watched)
 	for position, row := range rows.ParentRows {
@@ -153,7 +151,6 @@ func planColumns(ctx context.Context, rows *learner.Data, bins int, pool *team.P
 		}
 	})
 	var columns []column
-	offset := 0
 	for j, c := range planned {
 		// An entry costs several times what a byte does, and pays only in a wide table.
 		const rowsPerEntry = 12
@@ -169,8 +166,7 @@ func planColumns(ctx context.Context, rows *learner.Data, bins int, pool *team.P
 			// The first column is never sparse: a node's totals are read from it.
 			c.storage, c.common = inEntries, uint8(c.binOf(0))
 		}
-		c.position, c.offset, c.cells = len(columns), offset, (c.bins+kernel.CellLanes-1)&^(kernel.CellLanes-1)
-		offset += 2 * c.cells
+		c.cells = (c.bins + kernel.CellLanes - 1) &^ (kernel.CellLanes - 1)
 		c.allocate(rows.Rows+rows.Watched, entries*(rows.Rows+rows.Watched)/rows.AllRows)
 		columns = append(columns, c)
 	}

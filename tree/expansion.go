@@ -11,7 +11,7 @@ import (
 func (g *grower) scanRoot(root *node, stream random.Stream) {
 	e := g.together
 	for j := range g.usable {
-		g.usable[j] = !e.columns[j].barred
+		g.usable[j] = true
 	}
 	keepShare(g.usable, g.settings.ColumnFraction, stream)
 	root.histogram = g.histograms.take(nil)

@@ -44,7 +44,8 @@ func newLayout(columns []column, fitted, watched, leaves, workers int, pool *tea
 	entries := 0
 	for j := range columns {
 		c := &columns[j]
-		switch l.histogramSize = c.offset + 2*c.cells; c.storage {
+		c.position, c.offset = j, l.histogramSize
+		switch l.histogramSize += 2 * c.cells; c.storage {
 		case inBytes:
 			dense = append(dense, c)
 		case inWords:

@@ -42,6 +42,9 @@ type Learner struct {
 	// with more levels than Bins.
 	CategoryPenalty float64 `json:"category_penalty"`
 
+	// LevelScores lets trees split on features that give each level of a text a score.
+	LevelScores bool `json:"level_scores"`
+
 	// Monotone holds +1 or -1 for the columns in which the score may only rise or fall.
 	Monotone map[string]int `json:"monotone,omitempty"`
 	// Interactions lists the sets of columns that may share a branch. The columns
@@ -51,7 +54,7 @@ type Learner struct {
 
 // Plain returns trees of 31 leaves and 20 rows a leaf, with no penalty or sampling.
 func Plain() Learner {
-	return Learner{Leaves: 31, MinLeafRows: 20, Bins: 255, ColumnFraction: 1, NodeColumnFraction: 1}
+	return Learner{Leaves: 31, MinLeafRows: 20, Bins: 255, ColumnFraction: 1, NodeColumnFraction: 1, LevelScores: true}
 }
 
 // Name is "stump" for two leaves and otherwise "tree".
@@ -128,7 +131,8 @@ func (l Learner) constraints(rows *learner.Data) ([]constraint, error) {
 	for j := range constraints {
 		if origin := rows.Features.Origin(j); origin != j {
 			// A calendar part wraps round, so it would undo its column's order.
-			constraints[j] = constraint{groups: constraints[origin].groups, barred: constraints[origin].monotone != 0}
+			barred := constraints[origin].monotone != 0 || rows.Features[j].Derived.Scores != nil && !l.LevelScores
+			constraints[j] = constraint{groups: constraints[origin].groups, barred: barred}
 		} else if constraints[j].groups == 0 {
 			constraints[j].groups = 1 << MaxInteractionGroups
 		}

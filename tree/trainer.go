@@ -48,7 +48,7 @@ func (l Learner) Bind(ctx context.Context, rows *learner.Data) (learner.Trainer,
 	if t.constraints, err = l.constraints(rows); err != nil {
 		return nil, err
 	}
-	columns, err := binnedColumns(ctx, rows, l.Bins)
+	columns, err := binnedColumns(ctx, rows, l.Bins, t.constraints)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/internal/radix"
 	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
 )
 
 // MaxFolds is the most folds that a table may be cut into.
@@ -29,13 +30,25 @@ var ErrTooFew = errors.New("too few")
 // holds out the next period. With a group column groups stay whole. Otherwise
 // every fold gets an even share of each class, or of each range of labels.
 func Split(d *boost.Dataset, count int, seed uint64) ([]Fold, error) {
+	return SplitLast(d, count, count, seed)
+}
+
+// SplitLast returns only the last so many of the folds of [Split].
+func SplitLast(d *boost.Dataset, count, wanted int, seed uint64) ([]Fold, error) {
 	if count < 2 || count > MaxFolds {
 		return nil, fmt.Errorf("folds must be from 2 to %d, not %d", MaxFolds, count)
 	}
-	rows, stream := d.Rows(), random.Stream(seed).Fork(-2)
+	rows, reducer, stream := d.Rows(), d.Data().Reducer, random.Stream(seed).Fork(-2)
 	var parts []int32
 	unit, ordered := "rows", d.Times() != nil
 	switch {
+	case reducer.Ranks() > 1 && (d.Schema().Group != "" || slices.Contains(team.Gather(reducer, ordered), true)):
+		return nil, errors.New("folds by time or group cannot be made across ranks; give a round count or a validation file")
+	case reducer.Ranks() > 1:
+		parts = make([]int32, len(rows.Labels))
+		for row := range parts {
+			parts[row] = int32(stream.Below(count, d.Data().FirstRow+row))
+		}
 	case ordered:
 		parts, unit = byTime(d.Times(), rows.Groups, count), "different times"
 	case rows.Groups != nil:
@@ -43,9 +56,9 @@ func Split(d *boost.Dataset, count int, seed uint64) ([]Fold, error) {
 	default:
 		parts = byLabel(rows.Labels, len(d.Schema().Classes), count, stream)
 	}
-	folds := make([]Fold, count)
-	for k := range folds {
-		f := &folds[k]
+	folds := make([]Fold, min(wanted, count))
+	for i := range folds {
+		f, k := &folds[i], count-len(folds)+i
 		f.Fitted, f.HeldOut = make([]int32, 0, len(parts)), make([]int32, 0, 1+len(parts)/count)
 		for row, part := range parts {
 			if int(part) == k {
@@ -54,7 +67,8 @@ func Split(d *boost.Dataset, count int, seed uint64) ([]Fold, error) {
 				f.Fitted = append(f.Fitted, int32(row))
 			}
 		}
-		if len(f.Fitted) == 0 || len(f.HeldOut) == 0 {
+		_, fitted := team.Position(reducer, len(f.Fitted))
+		if _, heldOut := team.Position(reducer, len(f.HeldOut)); fitted == 0 || heldOut == 0 {
 			return nil, fmt.Errorf("the table has %w %s for %d folds", ErrTooFew, unit, count)
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 
 	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/loss"
@@ -35,7 +37,7 @@ type Result struct {
 }
 
 // FoldResult is one fold at the round that the other folds chose, so that its
-// own rows had no say in it. A single fold has to choose for itself.
+// own rows had no say in it. A single fold gives two, each with half its rows.
 type FoldResult struct {
 	Fold
 	Rounds int
@@ -52,7 +54,7 @@ func Run(ctx context.Context, d *boost.Dataset, folds []Fold, method boost.Metho
 	if err != nil {
 		return nil, err
 	}
-	s := &lockstep{Result: Result{Metric: metric, Folds: make([]FoldResult, len(folds))}, runs: make([]*boost.Run, len(folds))}
+	s := &lockstep{Result: Result{Metric: metric}, runs: make([]*boost.Run, len(folds))}
 	patience, stride := method.Patience, max(1, options.Stride)
 	method.Patience, method.Observe, method.Resume = 0, nil, nil
 	// Small folds take a thread each, and large ones take turns with all.
@@ -72,13 +74,13 @@ func Run(ctx context.Context, d *boost.Dataset, folds []Fold, method boost.Metho
 	err = s.each(func(k int) (err error) {
 		own := method
 		own.Seed += uint64(k) << 32
-		if s.runs[k], err = datasets[k].Start(ctx, own); err == nil {
-			held := s.runs[k].HeldOut()
-			s.Folds[k] = FoldResult{Fold: folds[k], Scores: memory.Matrix[float64](len(held.Scores), len(held.Labels)), rows: held.Rows, loss: held.Loss}
-			s.keep(k, 0)
-		}
+		s.runs[k], err = datasets[k].Start(ctx, own)
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	s.judge(folds)
 	for done := 0; err == nil && done < method.Rounds && (patience == 0 || done-s.Rounds < patience); {
 		done = min(done+stride, method.Rounds)
 		if err = s.each(func(k int) error { return s.runs[k].Advance(ctx, done) }); err == nil {
@@ -95,57 +97,6 @@ func Run(ctx context.Context, d *boost.Dataset, folds []Fold, method boost.Metho
 	return &result, nil
 }
 
-type lockstep struct {
-	Result
-	pool *team.Pool
-	runs []*boost.Run
-}
-
-func (s *lockstep) each(work func(fold int) error) error {
-	failures := make([]error, len(s.runs))
-	s.pool.Run(len(s.runs), func(_, k int) { failures[k] = work(k) })
-	return cmp.Or(failures...)
-}
-
-// mean is the metric after a round over all folds but one, weighted by their rows.
-func (s *lockstep) mean(round, without int) float64 {
-	var sum, weight float64
-	for k, run := range s.runs {
-		if k != without || len(s.runs) == 1 {
-			sum, weight = sum+run.History().Valid[round-1]*run.HeldOut().Weight(), weight+run.HeldOut().Weight()
-		}
-	}
-	return sum / weight
-}
-
-func (s *lockstep) improves(round, best, without int) bool {
-	if best == 0 {
-		return true
-	}
-	now, then := s.mean(round, without), s.mean(best, without)
-	return now != then && now > then == s.Metric.HigherIsBetter
-}
-
-func (s *lockstep) compare(done int) {
-	for round := len(s.Curve) + 1; round <= done; round++ {
-		if s.Curve = append(s.Curve, s.mean(round, -1)); s.improves(round, s.Rounds, -1) {
-			s.Rounds = round
-		}
-	}
-	for k := range s.Folds {
-		if s.improves(done, s.Folds[k].Rounds, k) {
-			s.keep(k, done)
-		}
-	}
-}
-
-func (s *lockstep) keep(k, round int) {
-	s.Folds[k].Rounds = round
-	for output, scores := range s.runs[k].HeldOut().Scores {
-		copy(s.Folds[k].Scores[output], scores)
-	}
-}
-
 // Objective returns the loss on the fold's held-out rows, at its scores.
 func (f *FoldResult) Objective() *loss.Objective {
 	objective := loss.NewObjective(f.loss, f.rows, team.NewPool(1), team.Local{})
@@ -154,6 +105,22 @@ func (f *FoldResult) Objective() *loss.Objective {
 	}
 	objective.Refresh()
 	return objective
+}
+
+// Average returns the result of averaging the scores of runs on the same folds,
+// with weights that add up to 1. It has no curve or rounds.
+func Average(results []*Result, weights []float64) *Result {
+	average := &Result{Metric: results[0].Metric, Folds: slices.Clone(results[0].Folds)}
+	for k := range average.Folds {
+		fold := &average.Folds[k]
+		fold.Rounds, fold.Scores = 0, memory.Matrix[float64](len(fold.Scores), len(fold.HeldOut))
+		for i, result := range results {
+			for output, scores := range fold.Scores {
+				kernel.AddScaled(scores, scores, weights[i], result.Folds[k].Scores[output])
+			}
+		}
+	}
+	return average
 }
 
 // Measure returns a metric's mean over the folds and its standard error. Both
@@ -169,25 +136,4 @@ func (r *Result) Measure(metric loss.Metric) (mean, standardError float64) {
 		squares += (value - mean) * (value - mean)
 	}
 	return mean, math.Sqrt(squares / float64(len(values)*(len(values)-1)))
-}
-
-// OutOfFold returns the held-out scores of a dataset of so many rows, by output,
-// and each row's fold. A row that no fold held out has NaN and -1.
-func (r *Result) OutOfFold(rows int) (scores [][]float64, foldOf []int) {
-	scores, foldOf = memory.Matrix[float64](len(r.Folds[0].Scores), rows), make([]int, rows)
-	for row := range foldOf {
-		foldOf[row] = alwaysFitted
-		for output := range scores {
-			scores[output][row] = math.NaN()
-		}
-	}
-	for k, fold := range r.Folds {
-		for i, row := range fold.HeldOut {
-			foldOf[row] = k
-			for output := range scores {
-				scores[output][row] = fold.Scores[output][i]
-			}
-		}
-	}
-	return scores, foldOf
 }

@@ -21,7 +21,7 @@ type maker struct {
 
 var treeSettings = []string{
 	"max_depth", "min_leaf_rows", "bins", "l1", "l2", "min_gain", "column_fraction", "node_column_fraction",
-	"random_splits", "category_penalty", "monotone", "interactions", "leaves",
+	"random_splits", "category_penalty", "level_scores", "monotone", "interactions", "leaves",
 }
 
 var makers = map[string]maker{
@@ -50,6 +50,7 @@ func (r *Recipe) tree() (tree.Learner, error) {
 	set(&l.NodeColumnFraction, r.NodeColumnFraction)
 	set(&l.RandomSplits, r.RandomSplits)
 	set(&l.CategoryPenalty, r.CategoryPenalty)
+	set(&l.LevelScores, r.LevelScores)
 	if l.MaxDepth == -1 { // how LightGBM spells no limit
 		l.MaxDepth = 0
 	}

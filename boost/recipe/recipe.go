@@ -21,6 +21,7 @@ const (
 type Recipe struct {
 	Preset    string   `json:"preset,omitempty" help:"plain (nothing automatic), default or best"`
 	TimeLimit *float64 `json:"time_limit,omitempty" help:"seconds that the default or best preset may take"`
+	Blend     []string `json:"blend,omitempty" help:"models to average in place of a search, each as WEIGHT:SETTING=VALUE:..."`
 
 	Target        string   `json:"target,omitempty" alias:"label,label_column" help:"column to predict"`
 	Weight        string   `json:"weight,omitempty" alias:"weight_column" help:"column of row weights"`
@@ -63,6 +64,7 @@ type Recipe struct {
 	NodeColumnFraction *float64 `json:"node_column_fraction,omitempty" learner:"some" alias:"colsample_bynode,feature_fraction_bynode" help:"share of the tree's columns that each node may use"`
 	RandomSplits       *bool    `json:"random_splits,omitempty" learner:"some" alias:"extra_trees" help:"try one random threshold for each column"`
 	CategoryPenalty    *float64 `json:"category_penalty,omitempty" learner:"some" help:"gain that a category split pays for each level"`
+	LevelScores        *bool    `json:"level_scores,omitempty" learner:"some" help:"let trees use each category's size and mean label (default and best presets)"`
 	NoScale            bool     `json:"no_scale,omitempty" learner:"some" help:"do not standardise the columns of a linear learner"`
 	Monotone           []string `json:"monotone,omitempty" learner:"all" help:"COLUMN=+1 or COLUMN=-1,...: the score may only rise, or fall, with it"`
 	Interactions       string   `json:"interactions,omitempty" learner:"all" alias:"interaction_constraints" help:"sets of columns that may share a branch, as a,b;c,d"`

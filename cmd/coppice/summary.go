@@ -55,6 +55,15 @@ type trainSummary struct {
 	ValidLoss   []float64 `json:"valid_loss,omitempty"`
 	AIC         []float64 `json:"aic,omitempty"`
 	Seconds     float64   `json:"seconds"`
+	// Settings is a settings file that repeats the run.
+	Settings recipe.Recipe `json:"settings"`
+	HeldOut  *heldOut      `json:"held_out,omitempty"`
+}
+
+type heldOut struct {
+	Metric        string `json:"metric"`
+	Value         number `json:"value"`
+	StandardError number `json:"standard_error"`
 }
 
 func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
@@ -62,7 +71,7 @@ func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
 	s := trainSummary{
 		Model: j.output, Rows: result.Rows, Loss: parts.Loss.Name(), Classes: parts.Classes, Rounds: len(parts.Rounds),
 		StoppedBy: string(result.StoppedBy), TrainLoss: append([]float64{}, parts.History.TrainLoss...), Multipliers: []float64{},
-		Metric: history.Metric, ValidLoss: history.Valid, Seconds: took.Seconds(),
+		Metric: history.Metric, ValidLoss: history.Valid, Seconds: took.Seconds(), Settings: result.Chosen,
 	}
 	kept := len(s.TrainLoss)
 	for _, round := range parts.Rounds[len(parts.Rounds)-kept:] {
@@ -77,6 +86,16 @@ func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
 	}
 	if kept > 0 && len(history.Valid) >= kept {
 		text += fmt.Sprintf("\nKept the best of %d rounds: %s %.6g", len(history.Valid), history.Metric, history.Valid[kept-1])
+	}
+	if e := result.Estimate; e != nil {
+		s.HeldOut = &heldOut{e.Metric, number(e.Value), number(e.StandardError)}
+		text += fmt.Sprintf("\nHeld-out %s: %s ± %.2g", e.Metric, formatMetric(e.Value), e.StandardError)
+	}
+	if result.StoppedBy == recipe.ByTimeLimit {
+		text += "\nThe time limit cut the last rounds off"
+	}
+	if chosen := result.Chosen; chosen.Preset != recipe.Plain && (chosen.Rounds != nil || chosen.Blend != nil) {
+		text += "\nTo repeat without a search: " + shellLine(chosen.Flags())
 	}
 	text += fmt.Sprintf("\nSaved %s\n", j.output)
 	if j.quiet {

@@ -1,0 +1,210 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/cv"
+	"github.com/coppice-ml/coppice/internal/kernel"
+)
+
+// The bounds on a run whose length the data decides.
+const (
+	MostRounds    = 5000
+	UsualPatience = 100
+	// worthBlending is how far, relatively, a candidate may trail the best.
+	worthBlending = 0.025
+)
+
+// search cross-validates candidates, and weighs those that do well.
+type search struct {
+	dataset  *boost.Dataset
+	in       Inputs
+	folds    []cv.Fold
+	deadline time.Time // zero for none
+	trials   []trial
+}
+
+type trial struct {
+	Recipe
+	result *cv.Result
+	rounds int
+	value  float64 // of the metric, made so that lower is better
+	weight float64
+}
+
+// foldsFor returns how many parts to cut a table into, and how many to hold out
+// in turn. A small table needs all to choose well, and can afford them.
+func foldsFor(t table, preset string) (parts, used int) {
+	work := t.work()
+	if preset == Best {
+		work /= 4
+	}
+	switch {
+	case t.rows < 1500 && work < 100e3:
+		return 8, 8
+	case work < 1.2e6:
+		return 4, 4
+	case work < 4e6:
+		return 5, 2
+	default:
+		return min(max(t.rows/25_000, 5), 10), 1
+	}
+}
+
+// run returns the trials to blend. There are none if the table is too small to cut.
+func (s *search) run(ctx context.Context, r Recipe) ([]trial, error) {
+	parts, used := foldsFor(measure(s.dataset), r.Preset)
+	if s.dataset.Times() != nil {
+		used = min(used, parts/2) // the early periods have too little past to speak for the whole
+	}
+	var err error
+	for ; parts >= 2; parts /= 2 {
+		if s.folds, err = cv.SplitLast(s.dataset, parts, used, r.Seed); !errors.Is(err, cv.ErrTooFew) {
+			break
+		}
+	}
+	if parts < 2 {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if r.TimeLimit != nil {
+		// The chosen models are then trained once more, on all the rows.
+		const refit = 1.6
+		share := 0.9 * float64(len(s.folds)) / (float64(len(s.folds)) + refit)
+		s.deadline = s.in.Started.Add(time.Duration(min(share**r.TimeLimit, 1e9) * float64(time.Second)))
+	}
+	candidates := r.candidates(s.dataset)
+	for i, candidate := range candidates {
+		if i > 0 && s.late() {
+			break
+		}
+		candidate.Seed += uint64(i)
+		// A learner that the user did not ask for may not suit the table or the loss.
+		if err := s.try(ctx, candidate, i, len(candidates)); err != nil && (r.Learner == candidate.Learner || ctx.Err() != nil) {
+			return nil, err
+		}
+	}
+	return s.weigh(r.onlyTrees()), nil
+}
+
+func (s *search) late() bool { return !s.deadline.IsZero() && time.Now().After(s.deadline) }
+
+func (s *search) try(ctx context.Context, candidate Recipe, position, count int) error {
+	method, err := candidate.Method()
+	if err != nil {
+		return err
+	}
+	options := cv.Options{Threads: s.in.Threads, Stride: method.Rounds}
+	if candidate.Rounds == nil {
+		method.Rounds, options.Stride = MostRounds, 10
+		if candidate.Patience == nil {
+			method.Patience = int(min(max(4/method.LearningRate, 30), 150))
+		}
+	}
+	metric, err := method.FindMetric(s.dataset.Loss())
+	if err != nil {
+		return err
+	}
+	sign := 1.0
+	if metric.HigherIsBetter {
+		sign = -1
+	}
+	var curve []float64
+	options.Observe = func(round int, mean float64) error {
+		if s.in.Searching != nil {
+			s.in.Searching(Searching{position, count, round, metric.Name, mean})
+		}
+		if curve = append(curve, sign*mean); s.hopeless(curve) || settled(curve) || s.dataset.Data().Reducer.Ranks() == 1 && s.late() {
+			return cv.ErrStop
+		}
+		return nil
+	}
+	result, err := cv.Run(ctx, s.dataset, s.folds, method, options)
+	if err != nil {
+		return err
+	}
+	t := trial{Recipe: candidate, result: result, rounds: result.Rounds}
+	if candidate.Rounds != nil {
+		t.rounds = len(result.Curve)
+	}
+	t.value = sign * result.Curve[t.rounds-1]
+	s.trials = append(s.trials, t)
+	return nil
+}
+
+// settled says that the last quarter of a long run gained next to nothing.
+func settled(curve []float64) bool {
+	now, before := curve[len(curve)-1], curve[len(curve)*3/4]
+	return len(curve) >= 30 && before-now >= 0 && before-now < 0.0003*math.Abs(now)
+}
+
+// hopeless says that twice the gain of the run's second half would not bring it near the best.
+func (s *search) hopeless(curve []float64) bool {
+	if len(s.trials) == 0 || len(curve) < 20 {
+		return false
+	}
+	now := curve[len(curve)-1]
+	return !s.contends(now - 2*max(0, curve[len(curve)/2]-now))
+}
+
+func (s *search) contends(value float64) bool {
+	return !slices.ContainsFunc(s.trials, func(t trial) bool { return value > t.value+worthBlending*math.Abs(t.value) })
+}
+
+// weigh gives each contender one vote, since held-out rows rank close rivals
+// poorly, and as many votes again to whichever helps the blend most.
+func (s *search) weigh(blending bool) []trial {
+	contenders := slices.DeleteFunc(slices.Clone(s.trials), func(t trial) bool { return !s.contends(t.value) })
+	if !blending || len(contenders) == 1 {
+		best := slices.MinFunc(contenders, func(a, b trial) int { return cmp.Compare(a.value, b.value) })
+		best.weight = 1
+		return []trial{best}
+	}
+	votes := slices.Repeat([]float64{1}, len(contenders))
+	for range len(contenders) + 2 {
+		best, lowest := 0, math.Inf(1)
+		for i := range votes {
+			votes[i]++
+			average := averaged(contenders, votes)
+			value, _ := average.Measure(average.Metric)
+			if average.Metric.HigherIsBetter {
+				value = -value
+			}
+			if votes[i]--; value < lowest {
+				best, lowest = i, value
+			}
+		}
+		votes[best]++
+	}
+	for i := range contenders {
+		contenders[i].weight = votes[i]
+	}
+	return contenders
+}
+
+// averaged takes weights that need not add up to 1.
+func averaged(trials []trial, weights []float64) *cv.Result {
+	results, shares := make([]*cv.Result, len(trials)), make([]float64, len(trials))
+	var total float64
+	for i := range trials {
+		results[i], total = trials[i].result, total+weights[i]
+	}
+	kernel.Scale(shares, 1/total, weights)
+	return cv.Average(results, shares)
+}
+
+// power is math.Pow with the same bits on every processor.
+func power(base, exponent float64) float64 {
+	x := []float64{max(base, 1e-300)}
+	kernel.Log(x, x)
+	kernel.Scale(x, exponent, x)
+	kernel.Exp(x, x)
+	return x[0]
+}
