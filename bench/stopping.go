@@ -27,24 +27,24 @@ func (r *runner) gains(now, before float64) bool {
 	return r.worse(now) < r.worse(before)-negligible*math.Abs(before)
 }
 
-// crossValidate runs some folds, and returns the metric on each.
-func (r *runner) crossValidate(ctx context.Context, folds []cv.Fold, method boost.Method, options cv.Options) (*cv.Result, []float64, error) {
+// crossValidate runs the folds, and returns the metric on each.
+func (r *runner) crossValidate(ctx context.Context, method boost.Method, options cv.Options) (*cv.Result, []float64, error) {
 	options.Threads = r.Threads
-	result, err := cv.Run(ctx, r.dataset, folds, method, options)
+	result, err := cv.Run(ctx, r.dataset, r.folds, method, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	byFold := make([]float64, len(folds))
+	byFold := make([]float64, len(r.folds))
 	for k := range byFold {
 		byFold[k] = r.metric.Measure(result.Folds[k].Objective())
 	}
 	return result, byFold, nil
 }
 
-// exactly scores folds after all of a method's rounds.
-func (r *runner) exactly(ctx context.Context, folds []cv.Fold, method boost.Method) (*cv.Result, []float64, error) {
+// exactly scores the folds after all of a method's rounds.
+func (r *runner) exactly(ctx context.Context, method boost.Method) (*cv.Result, []float64, error) {
 	method.Patience = 0
-	return r.crossValidate(ctx, folds, method, cv.Options{Stride: method.Rounds})
+	return r.crossValidate(ctx, method, cv.Options{Stride: method.Rounds})
 }
 
 func curveOf(means []float64) []Point {
@@ -56,7 +56,7 @@ func curveOf(means []float64) []Point {
 }
 
 func (r *runner) byRounds(ctx context.Context, method boost.Method, s *Score) error {
-	result, byFold, err := r.exactly(ctx, r.folds, method)
+	result, byFold, err := r.exactly(ctx, method)
 	if err == nil {
 		s.ByFold, s.Rounds, s.Curve = byFold, method.Rounds, curveOf(result.Curve)
 	}
@@ -71,7 +71,7 @@ func (r *runner) byValidation(ctx context.Context, method boost.Method, s *Score
 	var best float64
 	gainedAt := 0
 	s.Capped = true
-	result, byFold, err := r.crossValidate(ctx, r.folds, method, cv.Options{Observe: func(round int, mean float64) error {
+	result, byFold, err := r.crossValidate(ctx, method, cv.Options{Observe: func(round int, mean float64) error {
 		if r.tell(round, method.Rounds); gainedAt == 0 || r.gains(mean, best) {
 			best, gainedAt = mean, round
 		}
@@ -102,7 +102,7 @@ func (r *runner) byDoubling(ctx context.Context, method boost.Method, s *Score) 
 		} else if rounds < method.Rounds {
 			break
 		}
-		_, byFold, err := r.exactly(ctx, r.folds, method)
+		_, byFold, err := r.exactly(ctx, method)
 		if err != nil {
 			return err
 		}
@@ -139,11 +139,11 @@ func (r *runner) byRule(ctx context.Context, method *boost.Method, s *Score, cho
 		if training.Close(); err != nil {
 			return err
 		}
-		result, byFold, err := r.exactly(ctx, r.folds[k:k+1], own)
+		value, curve, err := r.scoreFold(ctx, fold, own)
 		if err != nil {
 			return err
 		}
-		s.ByFold, curves = append(s.ByFold, byFold[0]), append(curves, result.Curve)
+		s.ByFold, curves = append(s.ByFold, value), append(curves, curve)
 	}
 	means := make([]float64, len(slices.MinFunc(curves, func(a, b []float64) int { return len(a) - len(b) })))
 	for _, curve := range curves {
@@ -153,6 +153,19 @@ func (r *runner) byRule(ctx context.Context, method *boost.Method, s *Score, cho
 	*method, err = choose(r.dataset)
 	s.Rounds, s.Curve, s.Capped = method.Rounds, curveOf(means), s.StoppedBy == boost.ByAIC && method.Rounds == most
 	return err
+}
+
+// scoreFold returns the metric after all of a method's rounds, and after each.
+func (r *runner) scoreFold(ctx context.Context, fold cv.Fold, method boost.Method) (value float64, curve []float64, err error) {
+	dataset := r.dataset.Fold(fold.Fitted, fold.HeldOut, r.Threads)
+	defer dataset.Close()
+	method.Patience = 0
+	run, err := dataset.Start(ctx, method)
+	if err != nil {
+		return 0, nil, err
+	}
+	err = run.Advance(ctx, method.Rounds)
+	return r.metric.Measure(run.HeldOut()), run.History().Valid, err
 }
 
 func aicRule(ctx context.Context, method boost.Method) rule {

@@ -1,0 +1,247 @@
+package explain_test
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"reflect"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/combin"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/explain"
+	"github.com/coppice-ml/coppice/boost/interop"
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/linear"
+	"github.com/coppice-ml/coppice/linear/spline"
+	"github.com/coppice-ml/coppice/tree"
+	"github.com/coppice-ml/coppice/tree/linearleaf"
+)
+
+var models = []string{
+	"rounds=6", "rounds=6 derive", "rounds=2 leaves=200 min-leaf-rows=1 derive", "rounds=9 learner=stump", "rounds=0",
+	"rounds=9 learner=linear", "rounds=9 learner=componentwise", "rounds=20 learner=spline", "rounds=4 learner=linear-leaf", "rounds=4 learner=linear-leaf derive",
+	"rounds=9 learner=ridge+spline+tree derive", "rounds=3 target=class learner=tree derive", "rounds=4 target=class learner=ridge+linear-leaf",
+	"rounds=3 quantile=0.1,0.9", "rounds=4 target=count loss=poisson exposure=years learner=spline+tree",
+}
+
+// game is a model's mean score on a row of which only some columns are known.
+type game struct {
+	features data.Features
+	row      []float64
+	known    uint
+}
+
+func (g game) term(feature int, at func(float64) float64, mean float64) float64 {
+	if g.known>>g.features.Origin(feature)&1 == 1 {
+		return at(g.row[feature])
+	}
+	return mean
+}
+
+func (g game) node(t *tree.Tree, terms [][]linearleaf.Term, node int32) (value, rows float64) {
+	if node < 0 {
+		for i := 0; terms != nil && i < len(terms[^node]); i++ {
+			value += g.term(terms[^node][i].Feature, terms[^node][i].At, 0)
+		}
+		return t.Leaves[^node] + value, t.Rows[^node]
+	}
+	s := &t.Splits[node]
+	left, leftRows := g.node(t, terms, s.Left)
+	right, rightRows := g.node(t, terms, s.Right)
+	follow := func(x float64) float64 { return map[bool]float64{true: left, false: right}[s.GoesLeft(x)] }
+	return g.term(int(s.Feature), follow, (left*leftRows+right*rightRows)/(leftRows+rightRows)), leftRows + rightRows
+}
+
+func (g game) scores(m *boost.Model) []float64 {
+	scores := append([]float64{}, m.Parts().Constant...)
+	addTree := func(t *tree.Tree, terms [][]linearleaf.Term) {
+		value, _ := g.node(t, terms, t.Root())
+		scores[t.Output] += value
+	}
+	for _, function := range m.Functions() {
+		switch f := function.(type) {
+		case tree.Trees:
+			for i := range f {
+				addTree(&f[i], nil)
+			}
+		case linearleaf.Model:
+			for i := range f.Trees {
+				addTree(&f.Trees[i], f.Terms[i])
+			}
+		case spline.Terms:
+			for _, term := range f {
+				scores[term.Output] += g.term(term.Feature, term.At, term.Mean)
+			}
+		case linear.Model:
+			for k := range scores {
+				scores[k] += f.Intercepts[k]
+				for j, c := range f.Columns {
+					scores[k] += f.Coefficients[k][j] * g.term(int(c.Feature), c.At, c.Mean-c.Centre)
+				}
+			}
+		}
+	}
+	return scores
+}
+
+// checkSubsets compares some rows with Shapley's formula, and every row's sum with its score.
+func checkSubsets(t *testing.T, m *boost.Model, source data.Source) {
+	t.Helper()
+	got, scores, columns := contributions(t, m, source, 0), must(m.Scores(ctx, source)), len(explain.Columns(m))
+	for i, row := range featureRows(m, source) {
+		for k := range scores {
+			if sum := floats.Sum(got[i][k]); !(math.Abs(sum-scores[k][i]) <= 1e-12) {
+				t.Fatalf("row %d, output %d sums to %v, not %v", i, k, sum, scores[k][i])
+			}
+		}
+		if i%51 != 0 && len(got) > 51 {
+			continue
+		}
+		worth := make([][]float64, 1<<columns)
+		for known := range worth {
+			worth[known] = game{m.Parts().Features, row, uint(known)}.scores(m)
+		}
+		for k := range scores {
+			for j := range columns {
+				var want float64
+				for known := range worth {
+					if known>>j&1 == 0 {
+						want += (worth[known|1<<j][k] - worth[known][k]) / float64(columns*combin.Binomial(columns-1, bits.OnesCount(uint(known))))
+					}
+				}
+				if !(math.Abs(got[i][k][j]-want) <= 1e-12) {
+					t.Fatalf("row %d, output %d, column %d: %v, but all subsets give %v", i, k, j, got[i][k][j], want)
+				}
+			}
+		}
+	}
+}
+
+func TestContributionsEqualAllSubsets(t *testing.T) {
+	table := mixedTable(603)
+	for _, settings := range models {
+		t.Run(settings, func(t *testing.T) { checkSubsets(t, train(table, settings), table) })
+	}
+}
+
+func TestContributionsOfImportedModels(t *testing.T) {
+	for _, file := range []string{"lightgbm.txt", "xgboost.json"} {
+		m := must(interop.Load("../interop/testdata/" + file))
+		var series []data.Series
+		for j, name := range explain.Columns(m) {
+			values := make([]float64, 40)
+			for i := range values {
+				values[i] = []float64{0, 1, math.NaN(), 2, -3, 0.4, 5}[(i+i*j/3+j)%7]
+			}
+			series = append(series, data.Numbers(name, values))
+		}
+		checkSubsets(t, m, must(data.NewTable("rows", series...)))
+	}
+}
+
+func modelOf(t *testing.T, like *boost.Model, functions ...learner.Function) *boost.Model {
+	t.Helper()
+	parts := like.Parts()
+	parts.History, parts.Rounds = boost.History{}, []boost.Round{{Multiplier: 1, Functions: functions}}
+	return must(boost.NewModel(parts))
+}
+
+func TestContributionsOfUnusualTrees(t *testing.T) {
+	table := mixedTable(40)
+	like := train(table, "rounds=0")
+	a, b := columnAt(like, "a"), columnAt(like, "b")
+	leaf := tree.Tree{Leaves: []float64{2}, Rows: []float64{5}}
+	withEmptyLeaf := tree.Tree{
+		Splits: []tree.Split{{Feature: int32(a), Left: ^0, Right: 1, Threshold: 0.3}, {Feature: int32(a), Left: ^1, Right: ^2, Threshold: 0.7, ZeroMissing: true}},
+		Leaves: []float64{1, -2, 4}, Rows: []float64{0, 3, 1},
+	}
+	offPath := linearleaf.Model{Trees: tree.Trees{leaf, withEmptyLeaf}, Terms: [][][]linearleaf.Term{
+		{{{Feature: a, Slope: 2, Centre: 0.5}}},
+		{{{Feature: a, Slope: 1}}, {{Feature: b, Slope: 3, Centre: 1}, {Feature: a, Slope: -1}}, nil},
+	}}
+	checkSubsets(t, modelOf(t, like, tree.Trees{leaf, withEmptyLeaf}, offPath), table)
+}
+
+func TestContributionsOfADeepTreeSumToItsScore(t *testing.T) {
+	const columns, rows = 120, 130
+	series, chain := []data.Series{data.Numbers("y", floats.Span(make([]float64, rows), 0, 1))}, tree.Tree{}
+	for j := range columns {
+		series = append(series, data.Numbers(fmt.Sprintf("x%03d", j), floats.Span(make([]float64, rows), 0, rows-1)))
+		chain.Splits = append(chain.Splits, tree.Split{Feature: int32(j), Left: ^int32(j), Right: int32(j + 1), Threshold: float64(j)})
+		chain.Leaves, chain.Rows = append(chain.Leaves, math.Sin(float64(j))), append(chain.Rows, math.Pow(10, float64(j%7)))
+	}
+	chain.Splits[columns-1].Right, chain.Leaves, chain.Rows = ^columns, append(chain.Leaves, 3), append(chain.Rows, 1)
+	table := must(data.NewTable("wide", series...))
+	m := modelOf(t, train(table, "rounds=0"), tree.Trees{chain})
+	scores := must(m.Scores(ctx, table))[0]
+	for i, row := range contributions(t, m, table, 0) {
+		if sum := floats.Sum(row[0]); !(math.Abs(sum-scores[i]) <= 1e-11) {
+			t.Fatalf("row %d sums to %v, not %v", i, sum, scores[i])
+		}
+	}
+}
+
+func TestContributionsDoNotDependOnThreadsOrKernels(t *testing.T) {
+	table := mixedTable(9001)
+	m := train(table, "rounds=4 learner=tree+linear-leaf derive")
+	want := contributions(t, m, table, 1)
+	defer kernel.Use(kernel.Active())
+	for _, set := range kernel.Available() {
+		if kernel.Use(set); !reflect.DeepEqual(contributions(t, m, table, 3), want) {
+			t.Errorf("%v on 3 threads gives other bits", set)
+		}
+	}
+}
+
+func TestBaseIsTheMeanScorePlusTheRowsExposure(t *testing.T) {
+	table := mixedTable(500)
+	m := train(table, "rounds=10 target=count loss=poisson exposure=years learner=ridge+tree")
+	logs := must(m.First(0).Scores(ctx, table))[0]
+	floats.AddConst(-m.Parts().Constant[0], logs)
+	mean := (floats.Sum(must(m.Scores(ctx, table))[0]) - floats.Sum(logs)) / 500
+	for i, row := range contributions(t, m, table, 0) {
+		if base := row[0][len(row[0])-1]; math.Abs(base-mean-logs[i]) > 1e-9 {
+			t.Fatalf("row %d has base %v, not %v", i, base, mean+logs[i])
+		}
+	}
+}
+
+func TestFieldsNameOutputsAndNeverRepeat(t *testing.T) {
+	names := strings.Join(data.FieldNames(explain.Fields(train(mixedTable(60), "rounds=0 target=class drop=b,noise,shop,when,open"))), " ")
+	if names != "a_high base_high a_low base_low a_mid base_mid" {
+		t.Error(names)
+	}
+	values := []float64{1, 2, 3}
+	table := must(data.NewTable("t", data.Numbers("y", values), data.Numbers("base", values)))
+	if names := data.FieldNames(explain.Fields(train(table, "rounds=0"))); fmt.Sprint(names) != "[base_ base]" {
+		t.Error(names)
+	}
+}
+
+// square is a user's own function.
+type square struct{ feature int }
+
+func (square) Kind() string                      { return "square" }
+func (s square) AddRow(scores, row []float64)    { scores[0] += row[s.feature] * row[s.feature] }
+func (s square) Scaled(float64) learner.Function { return s }
+
+func TestAUsersFunctionHasDependenceButNoContributions(t *testing.T) {
+	table := mixedTable(100)
+	like := train(table, "rounds=0")
+	m := modelOf(t, like, square{columnAt(like, "a")})
+	if _, err := explain.Contribute(ctx, m, table, 0, nil); err == nil || !strings.Contains(err.Error(), `"square"`) {
+		t.Errorf("contributions gave %v", err)
+	}
+	d := must(draw(m, table, 0).Dependences(ctx, []string{"a"}))[0]
+	for i, value := range d.Values {
+		if want := m.Parts().Constant[0] + value*value; math.Abs(d.Means[0][i]-want) > 1e-12 {
+			t.Errorf("at %v the mean is %v, not %v", value, d.Means[0][i], want)
+		}
+	}
+}
