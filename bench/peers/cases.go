@@ -46,8 +46,9 @@ type settings struct {
 	Leaves int    `json:"leaves"`
 	// Level is the quantile or expectile.
 	Level float64 `json:"level"`
-	// Threshold is Huber's, for the peers and for scoring. Coppice finds its own.
+	// Threshold is Huber's, for the peers and for scoring. Coppice finds its own unless told.
 	Threshold      float64 `json:"threshold"`
+	TellThreshold  bool    `json:"-"`
 	RowFraction    float64 `json:"row_fraction"`
 	ColumnFraction float64 `json:"column_fraction"`
 	Weight         string  `json:"weight"`
@@ -108,6 +109,10 @@ const houseValue = "median_house_value"
 var lossCases = []benchCase{
 	{name: "absolute", table: reference("california"), settings: settings{Loss: "absolute", Target: houseValue}},
 	{name: "huber", table: reference("california"), settings: settings{Loss: "huber", Target: houseValue, Threshold: 50_000}},
+	{
+		name: "huber-fixed", table: reference("california"),
+		settings: settings{Loss: "huber", Target: houseValue, Threshold: 50_000, TellThreshold: true},
+	},
 	{name: "quantile", table: reference("california"), settings: settings{Loss: "quantile", Target: houseValue, Level: 0.9}},
 	{
 		name: "expectile", table: reference("california"),

@@ -46,6 +46,7 @@ func coppiceArguments(j job, preset, model string) []string {
 	addIf(j.Untuned && preset != "", "--preset", preset)
 	addIf(!j.Untuned, "--preset", "plain", "--rounds", strconv.Itoa(j.Rounds), "--leaves", strconv.Itoa(j.Leaves))
 	addIf(j.Level > 0, "--quantile", fmt.Sprint(j.Level))
+	addIf(j.TellThreshold, "--huber-threshold", fmt.Sprint(j.Threshold))
 	addIf(j.RowFraction < 1, "--row-fraction", fmt.Sprint(j.RowFraction))
 	addIf(j.ColumnFraction < 1, "--column-fraction", fmt.Sprint(j.ColumnFraction))
 	addIf(j.Weight != "", "--weight", j.Weight)
