@@ -6,6 +6,7 @@ import (
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/algebra"
 	"github.com/coppice-ml/coppice/internal/kernel"
 )
 
@@ -115,18 +116,17 @@ func (all equations) AddRow(scores, row []float64) {
 }
 
 func (all equations) AddBatch(scores [][]float64, columns []data.Column, first int) {
-	rows := len(scores[0])
-	scratch := make([]float64, 2*rows)
-	sums, buffer := scratch[:rows], scratch[rows:]
-	for k := range all {
-		for i := range sums {
-			sums[i] = all[k].Intercept
+	var sums, buffer [learner.BlockRows]float64
+	for lo := 0; lo < len(scores[0]); lo += len(sums) {
+		rows := min(len(sums), len(scores[0])-lo)
+		for k := range all {
+			kernel.Scale(sums[:rows], all[k].Intercept, algebra.Ones)
+			for i := range all[k].Terms {
+				t := &all[k].Terms[i]
+				t.addColumn(sums[:rows], &columns[t.Feature], first+lo, buffer[:rows])
+			}
+			kernel.Add(scores[k][lo:lo+rows], scores[k][lo:], sums[:rows])
 		}
-		for i := range all[k].Terms {
-			t := &all[k].Terms[i]
-			t.addColumn(sums, &columns[t.Feature], first, buffer)
-		}
-		kernel.Add(scores[k], scores[k], sums)
 	}
 }
 

@@ -292,3 +292,17 @@ func TestFeaturesMadeFromLabelsAreLeftOut(t *testing.T) {
 		dataset.Close()
 	}
 }
+
+func TestAdditiveBatchesAllocateNothing(t *testing.T) {
+	const n = 700
+	r := messy(n)
+	kinds := each(n, func(i int) int32 { return int32(i%7) - 1 })
+	columns := []data.Column{{Sparse: true}, {Float64: r.gappy}, {Codes: kinds}, {Float64: r.rare}, {Float64: r.slope}, {Float32: make([]float32, n)}}
+	for _, name := range withSlopes[:4] {
+		model, got, one := train(t, r.table(0, n), "learner="+name).Model, [][]float64{make([]float64, n)}, []float64{0}
+		model.ScoreBatch(got, columns)
+		model.ScoreRow(one, each(6, func(j int) float64 { return columns[j].Value(n - 1) }), 0)
+		near(t, name+": the last row", got[0][n-1], one[0], 0)
+		near(t, name+": allocations", testing.AllocsPerRun(3, func() { model.ScoreBatch(got, columns) }), 0, 0)
+	}
+}

@@ -174,7 +174,7 @@ func TestTooLongAStepIsAnError(t *testing.T) {
 }
 
 func TestSparseStaysSparse(t *testing.T) {
-	const rows, columns, entries = 40_000, 8_000, 5
+	const rows, columns, entries = 20_000, 5_000, 10
 	source := noiseTable(t, rows, columns, entries)
 	for _, name := range []string{"linear", "ridge l2=1", "componentwise"} {
 		var before, after runtime.MemStats

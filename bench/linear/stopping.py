@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 FOLDS, HELD_BACK = 4, 5  # one training row in HELD_BACK is the pilot or the validation file
+SMALL = 10_000  # a larger table is tested on its first fold alone
 METHODS = "pilot plan", "validation", "AIC", "ridge"
 
 
@@ -41,7 +42,8 @@ def by_ridge(folder, target, test):
     numbers = SimpleImputer(add_indicator=True), make_column_selector(dtype_include="number")
     texts = OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector(dtype_exclude="number")
     design = ColumnTransformer([("numbers", *numbers), ("texts", *texts)])
-    model = make_pipeline(design, StandardScaler(), RidgeCV(alphas=len(rows) * np.logspace(-6, 3, 28)))
+    penalties = np.logspace(-5, 2, 22 if len(rows) < 100_000 else 8)  # each costs a pass over the design
+    model = make_pipeline(design, StandardScaler(), RidgeCV(alphas=len(rows) * penalties))
     model.fit(rows.drop(columns=target), rows[target])
     seconds = time.perf_counter() - start
     return np.sqrt(np.mean((model.predict(test.drop(columns=target)) - test[target]) ** 2)), np.nan, seconds
@@ -76,8 +78,9 @@ def main():
         if entry.name not in (sys.argv[3:] or [entry.name]):
             continue
         table = pd.read_parquet(data / "sets" / f"{entry.name}.parquet")
+        tested = range(FOLDS if len(table) < SMALL else 1)
         with tempfile.TemporaryDirectory() as folder:
-            folds = np.array([run_fold(pathlib.Path(folder), table, entry.target, fold) for fold in range(FOLDS)])
+            folds = np.array([run_fold(pathlib.Path(folder), table, entry.target, fold) for fold in tested])
         cells = [f"{error:.5g}, {seconds:.3f} s, {rounds:.0f}".removesuffix(", nan") for error, rounds, seconds in folds.mean(axis=0)]
         print(f"| {entry.name} |", *(f"{cell} |" for cell in cells), flush=True)
 

@@ -123,8 +123,9 @@ func MakePlan(ctx context.Context, source data.Source, p Planning) (*Plan, error
 	if planner.NoiseVariances, err = readNumbers(ctx, source, p.NoiseColumn, "noise variance", 0); err != nil {
 		return nil, err
 	}
+	plan := &Plan{Format: planFormat, Version: planVersion, Target: p.Target, Drop: p.Drop, Categorical: p.Categorical, NoiseColumn: p.NoiseColumn}
 	if p.Future != nil {
-		planner.Future = p.scanner(dataset, p.Future)
+		planner.Future = p.scanner(dataset, p.Future, &plan.Unseen)
 	}
 	if p.Pilot != nil {
 		if err := p.estimate(ctx, dataset, &planner); err != nil {
@@ -135,7 +136,8 @@ func MakePlan(ctx context.Context, source data.Source, p Planning) (*Plan, error
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{planFormat, planVersion, p.Target, p.Drop, p.Categorical, p.NoiseColumn, *made}, nil
+	plan.Plan = *made
+	return plan, nil
 }
 
 // Analyse returns the spectrum of a table's design, for exact risks. It uses only

@@ -86,15 +86,16 @@ func (p *Planning) readDesign(ctx context.Context, source data.Source) (*boost.D
 	})
 }
 
-// scanner reads another table's rows as a model of the dataset would.
-func (p *Planning) scanner(dataset *boost.Dataset, other data.Source) learner.Scanner {
+// scanner reads another table's rows as a model of the dataset would, and
+// leaves the count of each column's new categories in unseen.
+func (p *Planning) scanner(dataset *boost.Dataset, other data.Source, unseen *map[string]int) learner.Scanner {
 	return func(ctx context.Context, visit func(int, *data.Batch) error) error {
 		empty, err := boost.NewModel(boost.Parts{Schema: dataset.Schema(), Loss: loss.Squared{}, Constant: []float64{0}})
 		if err != nil {
 			return err
 		}
 		rows := 0
-		_, err = empty.Scan(ctx, other, boost.ScanOptions{Threads: p.Threads}, func(batch *boost.Scored) error {
+		*unseen, err = empty.Scan(ctx, other, boost.ScanOptions{Threads: p.Threads}, func(batch *boost.Scored) error {
 			rows += batch.Features.Rows
 			return visit(rows-batch.Features.Rows, batch.Features)
 		})
@@ -108,7 +109,7 @@ func (p *Planning) estimate(ctx context.Context, dataset *boost.Dataset, planner
 	if err != nil {
 		return err
 	}
-	estimate, err := linear.EstimateFrom(ctx, dataset.Data(), p.Options, p.scanner(dataset, p.Pilot), labels)
+	estimate, err := linear.EstimateFrom(ctx, dataset.Data(), p.Options, p.scanner(dataset, p.Pilot, new(map[string]int)), labels)
 	if p.Radius == nil {
 		planner.Radius = estimate.Radius
 	}

@@ -36,6 +36,8 @@ type Plan struct {
 	Drop        []string `json:"drop,omitempty"`
 	Categorical []string `json:"categorical,omitempty"`
 	NoiseColumn string   `json:"noise_column,omitempty"`
+	// Unseen counts each column's future values that are not among its categories.
+	Unseen map[string]int `json:"unseen,omitempty"`
 	linear.Plan
 }
 

@@ -107,10 +107,13 @@ func (j *planJob) run(ctx context.Context, path string) (err error) {
 
 func (j *planJob) warnOf(plan *recipe.Plan, source data.Source) {
 	j.tables.notes()
+	j.warnUnseen(plan.Unseen)
 	if plan.Capped && j.planning.Grid == nil {
 		j.warn(fmt.Sprintf("warning: the search hit its cap of %d rounds, and a later round has a lower risk; widen --grid, or try --learner ridge", plan.LastRound))
 	}
-	if _, err := data.IndexNames(source.Columns()).Find(plan.Target); err != nil && plan.Target != "" {
+	if plan.Target == "" {
+		j.note(fmt.Sprintf("note: every column of %s is taken for a feature; if one is the label, name it with --target", source.Name()))
+	} else if _, err := data.IndexNames(source.Columns()).Find(plan.Target); err != nil {
 		j.note(fmt.Sprintf("note: %s has no column %q, so none was left out as the target", source.Name(), plan.Target))
 	}
 }

@@ -97,18 +97,19 @@ func (terms Terms) AddRow(scores, row []float64) {
 
 // AddBatch is AddRow on the rows of columns from first on.
 func (terms Terms) AddBatch(scores [][]float64, columns []data.Column, first int) {
-	buffer := make([]float64, len(scores[0]))
+	var buffer [learner.BlockRows]float64
 	for i := range terms {
-		t, values := &terms[i], buffer
-		if c := &columns[t.Feature]; c.Codes == nil {
-			values = c.Floats(first, first+len(buffer), buffer)
-		} else {
-			for row := range values {
-				values[row] = float64(c.Codes[first+row])
+		t, c, sums := &terms[i], &columns[terms[i].Feature], scores[terms[i].Output]
+		if c.Codes != nil {
+			for row, code := range c.Codes[first:][:len(sums)] {
+				sums[row] += t.At(float64(code))
 			}
+			continue
 		}
-		for row, value := range values {
-			scores[t.Output][row] += t.At(value)
+		for lo := 0; lo < len(sums); lo += len(buffer) {
+			for row, value := range c.Floats(first+lo, first+min(lo+len(buffer), len(sums)), buffer[:]) {
+				sums[lo+row] += t.At(value)
+			}
 		}
 	}
 }
