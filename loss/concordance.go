@@ -45,7 +45,8 @@ func (c *pairCounter) laterScoresHigher(scores []float64, s *sorter) float64 {
 	clear(c.passed)
 	clear(c.tree)
 	var higher, pairs float64
-	for lo, hi := 0, 0; lo < len(c.byTime); lo = hi {
+	var hi int
+	for lo := 0; lo < len(c.byTime); lo = hi {
 		hi = tieEnd(c.rows.Labels, c.byTime, lo)
 		// A row censored at the time of an event outlived it.
 		c.pass(c.byTime[lo:hi], 0)

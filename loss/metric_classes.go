@@ -102,7 +102,8 @@ var (
 // area is NaN unless some rows are members of the class and some are not.
 func (c curve) area(rows *Rows, class float64, scores []float64, order []int32) float64 {
 	var area, membersAbove, othersAbove float64
-	for lo, hi := 0, 0; lo < len(order); lo = hi {
+	var hi int
+	for lo := 0; lo < len(order); lo = hi {
 		hi = tieEnd(scores, order, lo)
 		var weights [2]float64
 		for _, row := range order[lo:hi] {

@@ -37,7 +37,8 @@ func (s *sorter) descending(values []float64) []int32 {
 		keys[row] = bitsOf(uint32(row))>>32<<32 | uint64(row)
 	}
 	radix.Sort(keys, s.spare)
-	for lo, hi := 0, 0; lo < n; lo = hi {
+	var hi int
+	for lo := 0; lo < n; lo = hi {
 		for hi = lo + 1; hi < n && keys[hi]>>32 == keys[lo]>>32; hi++ {
 		}
 		if run := keys[lo:hi]; len(run) > 1 {

@@ -190,7 +190,8 @@ func (q *queries) rank(w *queryWorker, group query) {
 // discountedGain averages over the orders of tied rows, so that the order of the
 // rows in a file earns nothing.
 func (w *queryWorker) discountedGain(cutoff int) (total float64) {
-	for lo, hi := 0, 0; lo < min(cutoff, len(w.Scores)); lo = hi {
+	var hi int
+	for lo := 0; lo < min(cutoff, len(w.Scores)); lo = hi {
 		gain, discount := w.Gains[lo], w.Discounts[lo]
 		for hi = lo + 1; hi < len(w.Scores) && w.Scores[hi] == w.Scores[lo]; hi++ {
 			if gain += w.Gains[hi]; hi < cutoff {

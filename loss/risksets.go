@@ -44,7 +44,8 @@ func newRiskSets(o *Objective) *riskSets {
 		running: columns[6:], carries: make([][3]float64, (n+team.BlockRows-1)/team.BlockRows),
 	}
 	r.unordered = r.running[0]
-	for lo, hi := 0, 0; lo < n; lo = hi {
+	var hi int
+	for lo := 0; lo < n; lo = hi {
 		hi = tieEnd(o.Labels, r.order, lo)
 		for i := lo; i < hi; i++ {
 			r.weights[i] = valueOrOne(o.Weights, r.order[i]) / r.meanWeight
