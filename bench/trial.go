@@ -24,8 +24,8 @@ type pace struct {
 var (
 	treePace = pace{0.1, 3000, 40}
 	paces    = map[string]pace{
-		"stump": {0.5, 5000, 100}, "linear": {0.8, 2000, 30}, "ridge": {0.5, 1000, 20},
-		"componentwise": {0.8, 5000, 50}, "spline": {0.5, 3000, 50},
+		"stump": {0.5, 5000, 100}, "linear": {0.2, 2000, 30}, "ridge": {0.2, 1000, 20},
+		"componentwise": {0.2, 5000, 50}, "spline": {0.5, 3000, 50},
 	}
 )
 

@@ -55,7 +55,7 @@ func benchCommand(a *app) *cobra.Command {
 
 func (j *benchJob) run(ctx context.Context, path string) error {
 	settings, err := j.comparison()
-	if err := cmp.Or(err, checkOutput(j.report, path, j.settings.config)); err != nil {
+	if err := cmp.Or(err, checkReport(j.report, path, j.settings.config)); err != nil {
 		return err
 	}
 	source, err := j.tables.open(path)

@@ -68,7 +68,7 @@ func (j *explainJob) check(modelPath, path string) error {
 	if j.contributions == "-" && j.report == "" && (j.dependence != nil || j.flags.Changed("tree")) {
 		return errors.New("the contributions take standard output, so nothing else can be printed; write them to a file")
 	}
-	return checkOutputs([]string{j.contributions, j.report}, modelPath, path)
+	return cmp.Or(checkOutput(j.contributions, modelPath, path), checkReport(j.report, j.contributions, modelPath, path))
 }
 
 func (j *explainJob) run(ctx context.Context, model *boost.Model, modelPath, path string) error {

@@ -208,7 +208,7 @@ func (e *Explanation) dependenceTable(d explain.Dependence, label string) *table
 		t.head = append(t.head, cmp.Or(e.outputName(k), strings.TrimPrefix(label, "mean ")))
 	}
 	for i, value := range d.Labels {
-		t.rows = append(t.rows, []string{value})
+		t.rows = append(t.rows, []string{shorten(value, terminalWidth)})
 		for _, means := range d.Means {
 			t.rows[i] = append(t.rows[i], digits(means[i], 4))
 		}

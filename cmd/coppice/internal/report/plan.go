@@ -20,7 +20,7 @@ func Plan(tableName string, plan *recipe.Plan, description string) *Page {
 	}
 	p.add(heading("Risk"),
 		paragraph("The worst squared bias within the radius falls with every round, and the variance rises. U is their sum, and the plan is the round at which it is least."),
-		charts(riskChart(plan, "Around the planned round", false), riskChart(plan, "Over the whole grid", true)))
+		charts(riskChart(plan, "Around the planned round", false), riskChart(plan, "The same on logarithmic axes", true)))
 	if len(plan.Eigenvalues) > 0 {
 		spectrum := &chart{
 			title: "Eigenvalues of XᵀX/n", x: axis{label: "direction", whole: true}, y: axis{label: "eigenvalue", log: true},
@@ -33,15 +33,15 @@ func Plan(tableName string, plan *recipe.Plan, description string) *Page {
 	return p
 }
 
-func riskChart(plan *recipe.Plan, title string, whole bool) *chart {
+func riskChart(plan *recipe.Plan, title string, logarithmic bool) *chart {
 	c := &chart{
-		title: title, x: axis{label: "round", whole: true, log: whole}, y: axis{label: "mean squared error", log: whole},
+		title: title, x: axis{label: "round", whole: true, log: logarithmic}, y: axis{label: "mean squared error", log: logarithmic},
 		series: []series{{name: "U"}, {name: "squared bias"}, {name: "variance"}}, rule: fmt.Sprint("round ", plan.Rounds), ruleAt: float64(plan.Rounds),
 	}
 	c.series[0].marked = plotter.XYs{{X: c.ruleAt, Y: plan.Risk}}
 	least, most := plan.Risk, plan.Risk
 	for i, point := range plan.Curve {
-		if !whole && point.Round > max(10, 3*plan.Rounds) && i > 1 {
+		if !logarithmic && point.Round > max(10, 3*plan.Rounds) && i > 1 {
 			break
 		}
 		for k, value := range []float64{point.Risk, point.Bias, point.Variance} {
@@ -52,34 +52,29 @@ func riskChart(plan *recipe.Plan, title string, whole bool) *chart {
 		}
 	}
 	// The bias starts far above the rest, and ends far below.
-	if c.high = min(most, 4*plan.Risk); whole && least > 0 {
+	if c.high = min(most, 4*plan.Risk); logarithmic && least > 0 {
 		c.low, c.high = least/10, most
 	}
 	return c
 }
 
 func filterChart(plan *recipe.Plan) *chart {
-	c := &chart{title: "Filters", x: axis{label: "eigenvalue", log: true}, y: axis{label: "share fitted"}, high: 1}
+	c := &chart{title: "Filters", x: axis{label: "eigenvalue", log: true}, y: axis{label: "share fitted"}, high: 1.01}
 	const steps = 100
 	largest, smallest := plan.Eigenvalues[0], plan.Eigenvalues[len(plan.Eigenvalues)-1]
 	smallest = min(smallest, largest/20)
-	for i, rounds := range []int{plan.Rounds, plan.Rounds / 10, plan.Rounds / 3, 3 * max(1, plan.Rounds), 10 * max(1, plan.Rounds)} {
+	shown := []int{1, max(1, plan.Rounds/10), max(1, plan.Rounds/3), plan.Rounds, 3 * max(1, plan.Rounds)}
+	slices.Sort(shown)
+	for _, rounds := range slices.Compact(shown) {
 		s, filter := series{name: fmt.Sprint("round ", rounds)}, plan.Iteration().After(rounds)
-		if i > 0 && (rounds == 0 || slices.ContainsFunc(c.series, func(other series) bool { return other.name == s.name })) {
-			continue
-		}
-		at := func(eigenvalue float64) plotter.XY {
-			fitted, _ := filter(eigenvalue)
-			return plotter.XY{X: eigenvalue, Y: fitted}
+		if rounds == plan.Rounds {
+			s.name += " (plan)"
 		}
 		for _, eigenvalue := range floats.LogSpan(make([]float64, steps), smallest, largest) {
-			s.points = append(s.points, at(min(eigenvalue, largest)))
-		}
-		for j := 0; i == 0 && j < len(plan.Eigenvalues); j += 1 + len(plan.Eigenvalues)/steps {
-			s.marked = append(s.marked, at(plan.Eigenvalues[j]))
+			fitted, _ := filter(min(eigenvalue, largest))
+			s.points = append(s.points, plotter.XY{X: eigenvalue, Y: fitted})
 		}
 		c.series = append(c.series, s)
 	}
-	c.series[0].name += " (plan)"
 	return c
 }

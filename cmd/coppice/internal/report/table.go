@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rivo/uniseg"
 )
@@ -85,6 +87,12 @@ func (t *table) text() string {
 	return strings.Join(lines, "\n")
 }
 
+// rightToLeft matches the words that would turn a comparison beside them round.
+var rightToLeft = sync.OnceValue(func() *regexp.Regexp {
+	const letters = `[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}]`
+	return regexp.MustCompile(letters + `(?:[ _\d\pM]*` + letters + `)*`)
+})
+
 func (t *table) html() string {
 	var all strings.Builder
 	all.WriteString(`<div class="table"><table>`)
@@ -102,7 +110,7 @@ func (t *table) html() string {
 			case len(row) < len(t.head) && j == len(row)-1:
 				fmt.Fprintf(&all, `<td class="words" colspan="%d">%s</td>`, len(t.head)-j, escape(cell))
 			case slices.Contains(t.words, j):
-				fmt.Fprintf(&all, `<%s class="words">%s</%[1]s>`, tag, escape(cell))
+				fmt.Fprintf(&all, `<%s class="words">%s</%[1]s>`, tag, rightToLeft().ReplaceAllString(escape(cell), "<bdi>$0</bdi>"))
 			default:
 				all.WriteString(element(tag, cell))
 			}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/coppice-ml/coppice/boost"
@@ -37,7 +38,7 @@ func Train(tableName string, result *recipe.Result) *Page {
 	}
 	if len(history.TrainLoss) > 0 {
 		searched := curve("Multipliers of the line search", "multiplier, before the learning rate", multipliers)
-		searched.rule, searched.series[0].marked = "", nil
+		searched.rule, searched.series[0].marked, searched.high = "", nil, 1.1*slices.Max(append(multipliers, 0))
 		p.add(heading("Learning curves"), charts(curve("On the training rows", "mean "+parts.Loss.Name()+" loss", history.TrainLoss), judged, searched))
 	}
 	explanation := Explanation{Model: result.Model, Gain: explain.Gains(result.Model)}
