@@ -21,6 +21,7 @@ type planJob struct {
 	*app
 	flags    *pflag.FlagSet
 	tables   *tables
+	ranks    *ranks
 	planning recipe.Planning
 
 	output, grid, pilot, future string
@@ -52,9 +53,10 @@ func planCommand(a *app) *cobra.Command {
 	flags.StringSliceVar(&p.Drop, "drop", nil, "columns to ignore")
 	flags.StringSliceVar(&p.Categorical, "categorical", nil, "columns to treat as categories")
 	job.tables = newTables(a, flags)
+	job.ranks = newRanks(job.tables, flags)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		defer job.tables.close()
-		return job.run(command.Context(), args[0])
+		return job.ranks.run([]string{args[0], job.pilot, job.future}, func() error { return job.run(command.Context(), args[0]) })
 	}
 	return command
 }
@@ -70,6 +72,9 @@ func (j *planJob) number(name string) *float64 {
 func (j *planJob) run(ctx context.Context, path string) (err error) {
 	p := &j.planning
 	p.Radius, p.NoiseVariance, p.Step, p.L2, p.Threads = j.number("radius"), j.number("noise-variance"), j.number("step"), j.number("l2"), j.threads
+	if p.Reducer = j.ranks.Reducer; j.ranks.Rank() > 0 {
+		j.output = ""
+	}
 	if j.flags.Changed("grid") {
 		p.Grid, err = recipe.ParseGrid(j.grid)
 	}

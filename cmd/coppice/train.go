@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/recipe"
@@ -20,6 +21,8 @@ type trainJob struct {
 	*app
 	settings *settings
 	tables   *tables
+	ranks    *ranks
+	flags    *pflag.FlagSet
 
 	output, valid, plan, init, resume, checkpoint string
 	checkpointEvery                               time.Duration
@@ -31,7 +34,7 @@ func trainCommand(a *app) *cobra.Command {
 		Example: "  coppice train examples/penguins.csv --target species -o model.json",
 	}
 	flags := command.Flags()
-	job := &trainJob{app: a}
+	job := &trainJob{app: a, flags: flags}
 	flags.StringVarP(&job.output, "output", "o", "model.json", "model file to write")
 	flags.StringVar(&job.valid, "valid", "", "table on which to choose the best round")
 	flags.StringVar(&job.plan, "plan", "", "plan whose learner, step, preprocessing and round count to use")
@@ -41,18 +44,24 @@ func trainCommand(a *app) *cobra.Command {
 	flags.StringVar(&job.checkpoint, "checkpoint", "", "file to keep the rounds so far in")
 	flags.DurationVar(&job.checkpointEvery, "checkpoint-every", time.Second, "least time between checkpoints")
 	job.tables = newTables(a, flags)
+	job.ranks = newRanks(job.tables, flags)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		defer job.tables.close()
-		return job.run(command.Context(), args[0])
+		given, err := job.settings.recipe()
+		return job.ranks.run([]string{args[0], job.valid, job.plan, job.init, job.resume}, func() error {
+			if err != nil {
+				return err
+			}
+			return job.run(command.Context(), args[0], given)
+		})
 	}
 	return command
 }
 
-func (j *trainJob) run(ctx context.Context, path string) error {
+func (j *trainJob) run(ctx context.Context, path string, given recipe.Recipe) error {
 	started := time.Now()
-	given, err := j.settings.recipe()
-	if err != nil {
-		return err
+	if j.ranks.Rank() > 0 {
+		j.output, j.checkpoint = "", ""
 	}
 	if err := cmp.Or(checkOutput(j.output, path, j.valid, j.plan, j.settings.config), checkOutput(j.checkpoint, path, j.valid, j.plan)); err != nil {
 		return err
@@ -70,13 +79,19 @@ func (j *trainJob) run(ctx context.Context, path string) error {
 		return err
 	}
 	bar := j.newProgress()
-	inputs.Prepared = func(dataset *boost.Dataset) { j.describeTable(source.Name(), dataset, given) }
+	inputs.Prepared = func(dataset *boost.Dataset) {
+		j.describeTable(source.Name(), dataset, given)
+		j.ranks.noteIdle(dataset.Data().Rows)
+	}
 	inputs.Observe = j.observer(bar)
 	result, err := train(ctx, source, given, inputs)
 	bar.clear()
-	if errors.Is(err, context.Canceled) && result != nil {
+	switch {
+	case result != nil && j.ranks.Rank() > 0:
+		return nil
+	case result != nil && errors.Is(err, context.Canceled):
 		return j.saveInterrupted(result.Model, path)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if err := result.Model.Save(j.output); err != nil {
@@ -95,12 +110,15 @@ func (j *trainJob) trainer(given *recipe.Recipe) (func(context.Context, data.Sou
 }
 
 func (j *trainJob) inputs() (in recipe.Inputs, err error) {
-	in.Threads = j.threads
+	in.Threads, in.Reducer = j.threads, j.ranks.Reducer
 	if in.Init, err = loadModel(j.init); err != nil {
 		return in, err
 	}
 	if in.Resume, err = loadModel(j.resume); err != nil {
 		return in, err
+	}
+	if in.Resume != nil && in.Init == nil {
+		in.Init = in.Resume.Inherited()
 	}
 	in.Valid, err = j.tables.open(j.valid)
 	return in, err
@@ -113,6 +131,7 @@ func (j *trainJob) observer(bar *progress) func(boost.Progress) error {
 	}
 	return func(p boost.Progress) error {
 		bar.update(p.Round, p.Rounds, func() string { return fmt.Sprintf("round %d/%d, loss %.5g", p.Round, p.Rounds, p.TrainLoss) })
+		j.ranks.report(p)
 		return keep(p)
 	}
 }
@@ -123,9 +142,10 @@ func (j *trainJob) saveInterrupted(model *boost.Model, table string) error {
 		return err
 	}
 	words := []string{"coppice", "train", table, "--resume", path, "-o", j.output}
-	for _, file := range [][2]string{{"--valid", j.valid}, {"--plan", j.plan}, {"--init", j.init}} {
-		if file[1] != "" {
-			words = append(words, file[:]...)
+	// The checkpoint holds the settings, but not where the data is or how to read it.
+	for _, name := range []string{"valid", "plan", "checkpoint", "separator", "decimal", "date-format", "encoding", "no-header", "mpi"} {
+		if flag := j.flags.Lookup(name); flag.Value.String() != flag.DefValue {
+			words = append(words, "--"+name+"="+flag.Value.String())
 		}
 	}
 	return fmt.Errorf("%w after %d rounds, which are saved in %s; go on with: %s", context.Canceled, model.Rounds(), path, shellLine(words))

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/boost/mpi"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// ranks is the MPI job that a command may be one process of. Only rank 0 prints
+// and writes. Without --mpi, the process is the one rank.
+type ranks struct {
+	app    *app
+	tables *tables
+	wanted bool
+	learner.Reducer
+	world    *mpi.World
+	reported time.Time
+}
+
+func newRanks(t *tables, flags *pflag.FlagSet) *ranks {
+	r := &ranks{app: t.app, tables: t, Reducer: team.Local{}}
+	flags.BoolVar(&r.wanted, "mpi", false, "share the table's files or row groups among the ranks that mpirun started")
+	return r
+}
+
+// run does the work on every rank, once all are known to see the same inputs.
+func (r *ranks) run(inputs []string, work func() error) (err error) {
+	if !r.wanted {
+		return work()
+	}
+	if r.world, err = mpi.Join(); err != nil {
+		return fmt.Errorf("mpi: %w", err)
+	}
+	own := *r.app
+	if r.Reducer, r.reported = r.world, time.Now(); r.app.threads == 0 {
+		r.app.threads = r.world.Threads()
+	}
+	if r.tables.options.Share, r.tables.options.Shares = r.Rank(), r.Ranks(); r.Rank() > 0 {
+		r.app.stdout, r.app.stderr = io.Discard, io.Discard
+	}
+	if err = r.compare(inputs); err == nil {
+		err = work()
+	}
+	if err == nil {
+		r.app.note(fmt.Sprintf("note: %d ranks of %d thread(s); rank 0 sent %.1f MB", r.Ranks(), r.app.threads, float64(r.world.Sent())/1e6))
+	}
+	if err = r.world.Leave(err); errors.Is(err, mpi.ErrAlone) {
+		own.warn("coppice: " + strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1))
+		r.world.Abort(1)
+	}
+	return err
+}
+
+// compare refuses a path under which the ranks find different files. Each would
+// take a share of its own, and rows would be lost without a word.
+func (r *ranks) compare(paths []string) error {
+	for _, path := range paths {
+		if path == "-" {
+			return errors.New("mpi: only one rank can read standard input; give a file or a folder")
+		}
+		found := team.Gather(r, listSizes(path))
+		if other := slices.IndexFunc(found, func(listing string) bool { return listing != found[0] }); other > 0 {
+			return fmt.Errorf("mpi: ranks 0 and %d find different files at %s; every rank must see all of it, as on a shared file system", other, path)
+		}
+	}
+	return nil
+}
+
+// listSizes describes a file or a folder. What cannot be read is left to its reader to report.
+func listSizes(path string) string {
+	var listing strings.Builder
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return fmt.Sprint(info.Size())
+	} else if err == nil {
+		folder := os.DirFS(path)
+		_ = fs.WalkDir(folder, ".", func(name string, _ fs.DirEntry, _ error) error {
+			if info, err := fs.Stat(folder, name); err == nil && !info.IsDir() {
+				fmt.Fprintln(&listing, name, info.Size())
+			}
+			return nil
+		})
+	}
+	return listing.String()
+}
+
+// noteIdle says when the table has too few parts to go round.
+func (r *ranks) noteIdle(rows int) {
+	counts := team.Gather(r, rows)
+	if busy := len(slices.DeleteFunc(counts, func(count int) bool { return count == 0 })); busy < r.Ranks() {
+		r.app.note(fmt.Sprintf("note: only %d of %d ranks have rows; a table is shared out by files, or by the row groups of one Parquet file", busy, r.Ranks()))
+	}
+}
+
+// report stands in for the progress bar, since mpirun gives a rank no terminal.
+func (r *ranks) report(p boost.Progress) {
+	const interval = 5 * time.Second
+	if r.world != nil && time.Since(r.reported) >= interval {
+		r.reported = time.Now()
+		r.app.note(fmt.Sprintf("round %d/%d, loss %.5g", p.Round, p.Rounds, p.TrainLoss))
+	}
+}
