@@ -33,9 +33,10 @@ func (o *categoryOrder) excess(cell sums) (excess, curvature float64) {
 	return float64(cell.gradient) - float64(o.mean*curvature), curvature + unrounded
 }
 
+// key keeps six digits of the mean, so that rounding does not order levels that tie.
 func (o *categoryOrder) key(cell sums, bin int) uint64 {
 	excess, curvature := o.excess(cell)
-	return radix.Key(excess/(curvature+o.smoothing))&^math.MaxUint16 | uint64(bin)
+	return radix.Key(excess/(curvature+o.smoothing))&^math.MaxUint32 | uint64(bin)
 }
 
 // spread returns the gain of giving each bin its own value, and how many bins have rows.

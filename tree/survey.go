@@ -66,6 +66,7 @@ func (s surveyor) run(ctx context.Context, rows *learner.Data, pool *team.Pool) 
 	if err != nil {
 		return nil, err
 	}
+	s.thinTogether(surveys, rows.Reducer)
 	shares := team.Gather(rows.Reducer, surveys)
 	for _, share := range shares[1:] {
 		for j := range share {
@@ -142,6 +143,27 @@ func (s surveyor) thin(v *survey, least uint8) {
 			kept += asInt(rarity >= v.Rarity)
 		}
 		v.Sample, v.Rarities = v.Sample[:kept], v.Rarities[:kept]
+	}
+}
+
+// thinTogether leaves each rank only its part of the joined sample, so that what
+// they exchange does not grow with their number.
+func (s surveyor) thinTogether(surveys []survey, reducer team.Reducer) {
+	sizes := make([]int64, len(surveys))
+	for rarity, crowded := uint8(0), reducer.Ranks() > 1; crowded; rarity++ {
+		for j := range surveys {
+			if sizes[j] = int64(len(surveys[j].Sample)); surveys[j].Rarity > rarity {
+				sizes[j] = int64(s.sampleSize) + 1
+			}
+		}
+		reducer.Sum(sizes)
+		crowded = false
+		for j, size := range sizes {
+			if size > int64(s.sampleSize) {
+				s.thin(&surveys[j], rarity+1)
+				crowded = true
+			}
+		}
 	}
 }
 
