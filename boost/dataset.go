@@ -39,6 +39,10 @@ func Prepare(ctx context.Context, source data.Source, problem Problem) (*Dataset
 	if err := checkThreads(problem.Threads); err != nil {
 		return nil, err
 	}
+	source, err := problem.Align(source)
+	if err != nil {
+		return nil, err
+	}
 	d := &Dataset{source: bind(source), init: problem.Init, pool: team.NewPool(problem.Threads), reducer: problem.Reducer}
 	if d.reducer == nil {
 		d.reducer = team.Local{}

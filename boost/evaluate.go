@@ -2,6 +2,7 @@ package boost
 
 import (
 	"context"
+	"errors"
 
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/internal/team"
@@ -32,6 +33,12 @@ type EvaluateOptions struct {
 func (m *Model) Evaluate(ctx context.Context, source data.Source, options EvaluateOptions) (*Evaluation, error) {
 	metrics, err := FindMetrics(options.Metrics, m.parts.Loss)
 	if err != nil {
+		return nil, err
+	}
+	if options.Target == "" && m.parts.Target == "" {
+		return nil, errors.New("the model does not say which column holds the labels; name it as the target")
+	}
+	if m, source, err = m.Align(source, options.Target, options.Weight, options.Group, options.Event); err != nil {
 		return nil, err
 	}
 	bound, schema := bind(source), m.parts.Schema

@@ -84,13 +84,20 @@ func TestRoundsCanBeAddedToAnImportedModel(t *testing.T) {
 	settings := boost.Plain("y")
 	settings.Init = must(decode(xgboostText))
 	table := open(t, "a.csv", "y,a,b\n"+strings.Repeat("10,0,1\n20,1,1\n30,1,900\n", 30))
-	table = must(settings.Align(table))
 	result := must(boost.Train(t.Context(), table, settings))
 	compare(t, "scores", must(reload(result.Model).Scores(t.Context(), open(t, "b.csv", "b,a\n1,0\n1,1\n900,1\n"))), [][]float64{{10, 20, 30}}, 1e-3)
 
-	settings.Init = must(decode(xgboostText))
-	_, err := settings.Align(open(t, "a.libsvm", "1 1:2\n"))
+	_, err := boost.Train(t.Context(), open(t, "a.libsvm", "1 1:2\n"), settings)
 	wantError(t, err, "absent LibSVM entry")
+}
+
+func TestAnImportedModelIsEvaluatedOnANamedTarget(t *testing.T) {
+	model, table := must(decode(xgboostText)), open(t, "a.csv", "y,a,b\n3.25,0,1\n0.25,1,900\n")
+	if got := must(model.Evaluate(t.Context(), table, boost.EvaluateOptions{Target: "y", Metrics: []string{"rmse"}})).Values[0]; got != 2 {
+		t.Errorf("the error is %v, want 2", got)
+	}
+	_, err := model.Evaluate(t.Context(), table, boost.EvaluateOptions{})
+	wantError(t, err, "name it as the target")
 }
 
 func TestDamagedAndUnsupportedModelsAreRefused(t *testing.T) {
