@@ -221,3 +221,15 @@ func TestRanksMakeThePlanOfOneProcess(t *testing.T) {
 		}
 	}
 }
+
+func TestRanksChooseOneModelUnderTheDefaultPreset(t *testing.T) {
+	t.Parallel()
+	f, r := lopsided(generate("squared", 400, 1)), recipe.Recipe{Target: "y", Weight: "w", Leaves: new(4), LearningRate: new(0.3)}
+	want, err := sharings[1].train(context.Background(), f, nil, r, recipe.Inputs{})
+	must(t, err)
+	got, err := sharings[2].train(context.Background(), f, nil, r, recipe.Inputs{})
+	must(t, err)
+	for _, model := range append(got, want[1]) {
+		wantSameBytes(t, "another sharing", model, want[0])
+	}
+}

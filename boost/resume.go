@@ -42,10 +42,28 @@ func (r *Run) restore() error {
 }
 
 // canRescore says whether predicting with the rounds gives the very bits that
-// training had. Only trees on the table's own values do; other rounds are trained again.
+// training had. Only trees do; other rounds are trained again.
 func (r *Run) canRescore(rounds []Round) bool {
 	notTrees := func(round Round) bool { return round.Functions[0].Kind() != tree.Trees{}.Kind() }
-	return len(r.method.Stages) == 1 && r.dataset.rows.Substitute == nil && !slices.ContainsFunc(rounds, notTrees)
+	return len(r.method.Stages) == 1 && !slices.ContainsFunc(rounds, notTrees)
+}
+
+// asTrained returns a function that gives a batch of fitted rows the values that
+// the resumed rounds were trained on.
+func (r *Run) asTrained() func(first int, batch *data.Batch) *data.Batch {
+	rows, substitutes := r.dataset.rows, map[int][]float64{}
+	for j := 0; j < len(rows.Features) && rows.Substitute != nil && r.done() > 0; j++ {
+		if values := rows.Substitute(j, rows.Seed); values != nil {
+			substitutes[j] = values
+		}
+	}
+	return func(first int, batch *data.Batch) *data.Batch {
+		seen := &data.Batch{Rows: batch.Rows, Columns: slices.Clone(batch.Columns)}
+		for j, values := range substitutes {
+			seen.Columns[j] = data.Column{Float64: values[first:][:batch.Rows]}
+		}
+		return seen
+	}
 }
 
 // restoreHeldOut checks that the held-out rows are the resumed run's, and finds

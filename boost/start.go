@@ -76,10 +76,10 @@ func (r *Run) setScores(ctx context.Context) error {
 		}
 	}
 	if len(r.parts.Rounds) > 0 {
-		scorer := newBatchScorer(r.checkpoint(), r.dataset.pool)
+		scorer, asTrained := newBatchScorer(r.checkpoint(), r.dataset.pool), r.asTrained()
 		err := r.dataset.rows.Scan(ctx, func(first int, batch *data.Batch) error {
 			if first < r.dataset.rows.Rows {
-				scorer.add(r.objective.Scores, first, batch)
+				scorer.add(r.objective.Scores, first, asTrained(first, batch))
 			} else {
 				scorer.add(r.held.Scores, first-r.dataset.rows.Rows, batch)
 			}
