@@ -156,8 +156,8 @@ func (s *Settings) complete() error {
 	if planned != (s.Radius != nil) || planned != (s.NoiseVariance != nil) {
 		return errors.New("radius, noise-variance and a learner with stop=plan go together; give all three or none")
 	}
-	s.Folds = cmp.Or(s.Folds, DefaultFolds)
-	return cmp.Or(checkShared(s.Shared, s.Entries), checkEntries(s.Shared, s.Entries))
+	s.Folds, s.Shared.Preset = cmp.Or(s.Folds, DefaultFolds), cmp.Or(s.Shared.Preset, recipe.Plain)
+	return cmp.Or(checkEntries(s.Shared, s.Entries), checkShared(s.Shared, s.Entries))
 }
 
 // worse turns a metric into a number of which less is better.

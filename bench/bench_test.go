@@ -245,6 +245,7 @@ func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 		"all learners must":    settings("tree,tree:loss=absolute"),
 		"listed twice":         settings("tree,tree"),
 		"plain preset":         settings("tree", "preset="+recipe.Best),
+		"blend and":            settings("tree", "blend=1:rounds=5"),
 		"noise-variance":       settings("linear:stop=plan"),
 		"learner or learners":  settings("tree", "learner=ridge"),
 		"validation, aic or":   settings("tree:stop=" + string(boost.ByInterrupt)),

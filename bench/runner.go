@@ -79,7 +79,7 @@ func (r *runner) score(ctx context.Context, t trial) (Score, error) {
 			return s, err
 		}
 	}
-	method.Rounds, method.Patience = s.Rounds, 0
+	method.Rounds = s.Rounds
 	return s, r.cost(ctx, method, &s)
 }
 
@@ -92,37 +92,59 @@ func (r *runner) average(s *Score) error {
 	return nil
 }
 
-// cost trains the entry's model on all the rows, and measures it.
-func (r *runner) cost(ctx context.Context, method boost.Method, s *Score) error {
-	times := make([]time.Duration, 1, method.Rounds+1)
-	started := time.Now()
+// clock trains a method on all the rows, and returns how long it took to reach each
+// round. Unless that is over the budget, it also returns the model.
+func (r *runner) clock(ctx context.Context, method boost.Method, budget time.Duration) (*boost.Model, []time.Duration, error) {
+	// What learners prepare is kept, so the first to run would otherwise pay for all.
+	method.Patience = 0
+	first := method
+	first.Rounds = min(method.Rounds, len(method.Stages))
+	if _, err := r.dataset.Train(ctx, first); err != nil {
+		return nil, nil, err
+	}
+	times, started := []time.Duration{0}, time.Now()
 	method.Observe = func(boost.Progress) error {
+		if budget > 0 && time.Since(started) > budget {
+			return errOutOfTime
+		}
 		times = append(times, time.Since(started))
 		r.tell(r.progress.Round, r.progress.Rounds)
 		return nil
 	}
 	result, err := r.dataset.Train(ctx, method)
+	switch {
+	case errors.Is(err, errOutOfTime):
+		return nil, times, nil
+	case err != nil:
+		return nil, nil, err
+	}
+	return result.Model, times, nil
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// cost measures the entry's model of all the rows.
+func (r *runner) cost(ctx context.Context, method boost.Method, s *Score) error {
+	model, times, err := r.clock(ctx, method, 0)
 	if err != nil {
 		return err
 	}
-	s.Train = time.Since(started)
+	s.Train = times[len(times)-1]
 	for i := range s.Curve {
-		switch p := &s.Curve[i]; {
-		case p.Round >= len(times):
-		case len(method.Stages) > 1: // a shorter run has shorter stages, not the first of these rounds
-			p.Time = s.Train * time.Duration(p.Round) / time.Duration(method.Rounds)
-		default:
+		if p := &s.Curve[i]; p.Round > s.Rounds {
+			p.Time = 0
+		} else if p.Time == 0 {
 			p.Time = times[p.Round]
 		}
 	}
 	var size byteCounter
-	if err := result.Model.Write(&size); err != nil {
+	if err := model.Write(&size); err != nil {
 		return err
 	}
 	s.ModelBytes = int(size)
 	return r.dataset.Data().ScanRows(ctx, func(_ int, batch *data.Batch) error {
 		scores, started := memory.Matrix[float64](r.dataset.Data().Loss.Outputs, batch.Rows), time.Now()
-		result.Model.ScoreBatch(scores, batch.Columns)
+		model.ScoreBatch(scores, batch.Columns)
 		s.Predict += time.Since(started)
 		return nil
 	})
@@ -133,31 +155,4 @@ type byteCounter int
 func (c *byteCounter) Write(p []byte) (int, error) {
 	*c += byteCounter(len(p))
 	return len(p), nil
-}
-
-var errOutOfTime = errors.New("out of time")
-
-// affordable returns how many of a method's rounds fit the budget, or all if there is none.
-func (r *runner) affordable(ctx context.Context, method boost.Method) (rounds int, err error) {
-	if r.Budget == 0 {
-		return method.Rounds, nil
-	}
-	method.Patience = 0
-	unclocked := method // reads and bins the table
-	unclocked.Rounds = 0
-	if _, err := r.dataset.Train(ctx, unclocked); err != nil {
-		return 0, err
-	}
-	started := time.Now()
-	method.Observe = func(p boost.Progress) error {
-		if r.tell(0, method.Rounds); time.Since(started) > r.Budget {
-			return errOutOfTime
-		}
-		rounds = p.Round
-		return nil
-	}
-	if _, err = r.dataset.Train(ctx, method); errors.Is(err, errOutOfTime) {
-		err = nil
-	}
-	return rounds, err
 }

@@ -64,9 +64,13 @@ func (r *runner) byRounds(ctx context.Context, method boost.Method, s *Score) er
 }
 
 // byValidation scores each fold at the round that the other folds chose.
-func (r *runner) byValidation(ctx context.Context, method boost.Method, s *Score) (err error) {
-	if method.Rounds, err = r.affordable(ctx, method); err != nil {
-		return err
+func (r *runner) byValidation(ctx context.Context, method boost.Method, s *Score) error {
+	if r.Budget > 0 {
+		_, times, err := r.clock(ctx, method, r.Budget)
+		if err != nil {
+			return err
+		}
+		method.Rounds = len(times) - 1
 	}
 	var best float64
 	gainedAt := 0
@@ -83,7 +87,7 @@ func (r *runner) byValidation(ctx context.Context, method boost.Method, s *Score
 	}})
 	if err == nil {
 		s.ByFold, s.Rounds, s.Curve = byFold, result.Rounds, curveOf(result.Curve)
-		s.Capped = s.Capped && method.Rounds-gainedAt < cmp.Or(method.Patience, treePace.patience)
+		s.Capped = s.Capped && gainedAt >= method.Rounds*9/10
 	}
 	return err
 }
@@ -97,16 +101,17 @@ func (r *runner) byDoubling(ctx context.Context, method boost.Method, s *Score) 
 	most, best := method.Rounds, 0
 	for method.Rounds = shortestStage * len(method.Stages); method.Rounds <= most && len(tried)-best <= triesWithoutGain; method.Rounds *= 2 {
 		r.tell(method.Rounds, most)
-		if rounds, err := r.affordable(ctx, method); err != nil {
+		model, times, err := r.clock(ctx, method, r.Budget)
+		if err != nil {
 			return err
-		} else if rounds < method.Rounds {
+		} else if model == nil {
 			break
 		}
 		_, byFold, err := r.exactly(ctx, method)
 		if err != nil {
 			return err
 		}
-		tried, s.Curve = append(tried, byFold), append(s.Curve, Point{Round: method.Rounds, Loss: stat.Mean(byFold, nil)})
+		tried, s.Curve = append(tried, byFold), append(s.Curve, Point{method.Rounds, stat.Mean(byFold, nil), times[method.Rounds]})
 		last := len(tried) - 1
 		if r.gains(s.Curve[last].Loss, s.Curve[best].Loss) {
 			best = last

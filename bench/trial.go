@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -58,7 +59,7 @@ func newTrial(e Entry, shared recipe.Recipe) trial {
 		p = pace{treePace.rate, max(p.rounds, treePace.rounds), treePace.patience}
 	}
 	p.rounds *= 1 + strings.Count(own.Learner, "+")
-	usual, penalty := recipe.Recipe{Preset: recipe.Plain}, linear.DefaultL2
+	usual, penalty := recipe.Recipe{}, linear.DefaultL2
 	if t.stop != recipe.ByPlan { // a plan has its own step and rounds
 		usual.LearningRate, usual.Rounds, usual.Patience = &p.rate, &p.rounds, &p.patience
 	}
@@ -96,9 +97,6 @@ func tryAlone(r *recipe.Recipe, i int, name string) error {
 
 // checkShared refuses a shared setting that is out of range, or that no entry can use.
 func checkShared(shared recipe.Recipe, entries []Entry) error {
-	if shared.Preset != "" && shared.Preset != recipe.Plain {
-		return fmt.Errorf("bench compares learners under the plain preset, not %q; leave preset out", shared.Preset)
-	}
 	for i, setting := range shared.Settings() {
 		if setting.Value.IsZero() || setting.Name == "stop" && slices.Contains([]string{byValidation, byPlan}, shared.Stop) {
 			continue
@@ -128,8 +126,8 @@ func checkEntries(shared recipe.Recipe, entries []Entry) error {
 		switch {
 		case err != nil || !reflect.DeepEqual(own, problem) || merged.Metric != shared.Metric:
 			return fmt.Errorf("%s changes the columns, the loss or the metric, which all learners must share; give that setting to the whole run", e.Name)
-		case merged.Preset != shared.Preset && merged.Preset != recipe.Plain:
-			return fmt.Errorf("%s: bench compares learners under the plain preset; leave preset out", e.Name)
+		case merged.Preset != recipe.Plain || shared.Preset != recipe.Plain || merged.Blend != nil || merged.LevelScores != nil:
+			return errors.New("bench compares single learners under the plain preset; leave out preset, blend and level-scores")
 		case slices.ContainsFunc(entries[:i], func(other Entry) bool { return other.Name == e.Name }):
 			return fmt.Errorf("%s is listed twice", e.Name)
 		}

@@ -60,7 +60,7 @@ func scoreTable(result *bench.Result) *table {
 	for i, s := range slices.Insert(slices.Clone(result.Scores), failed, result.Baseline) {
 		row := []string{
 			s.Name, spell(s.Loss), spell(s.LossError), spell(s.Behind), spell(s.BehindError), map[bool]string{false: "no", true: "yes"}[s.BeyondNoise()],
-			strconv.Itoa(s.Rounds) + map[bool]string{true: "+"}[s.Capped], fmt.Sprintf("%.3f", s.Train.Seconds()), fmt.Sprintf("%.4f", s.Predict.Seconds()), fmt.Sprintf("%.0f", math.Ceil(float64(s.ModelBytes)/1000)),
+			strconv.Itoa(s.Rounds) + map[bool]string{true: "+"}[s.Capped], fmt.Sprintf("%.4f", s.Train.Seconds()), fmt.Sprintf("%.4f", s.Predict.Seconds()), fmt.Sprintf("%.0f", math.Ceil(float64(s.ModelBytes)/1000)),
 		}
 		switch {
 		case s.Err != nil:

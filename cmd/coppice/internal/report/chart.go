@@ -103,12 +103,12 @@ func (c *chart) drawable(points plotter.XYs) (kept plotter.XYs) {
 	if len(points) <= 2*runs {
 		return points
 	}
-	for lo, hi := 0, 1; lo < len(points); lo = hi {
+	for lo := 0; lo < len(points); {
 		length := len(points) / runs
 		if c.x.log {
 			length = lo * 8 / runs
 		}
-		hi = min(lo+max(1, length), len(points))
+		hi := min(lo+max(1, length), len(points))
 		lowest, highest := lo, lo
 		for i := lo; i < hi; i++ {
 			if points[i].Y < points[lowest].Y {
@@ -117,7 +117,7 @@ func (c *chart) drawable(points plotter.XYs) (kept plotter.XYs) {
 				highest = i
 			}
 		}
-		kept = append(kept, points[min(lowest, highest)], points[max(lowest, highest)])
+		kept, lo = append(kept, points[min(lowest, highest)], points[max(lowest, highest)]), hi
 	}
 	return slices.Compact(append(kept, points[len(points)-1]))
 }

@@ -1,9 +1,7 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -18,6 +16,9 @@ func Train(tableName string, result *recipe.Result) *Page {
 	p, kept := &Page{title: "Training on " + tableName}, len(parts.History.TrainLoss)
 	p.add(sentence("The model predicts %s from %d columns, under %s loss. It has %d rounds, fitted to %d rows. %s",
 		parts.Target, len(parts.Features.Columns()), parts.Loss.Name(), len(parts.Rounds), result.Rows, describeStop(result, kept)))
+	if e := result.Estimate; e != nil {
+		p.add(sentence("Its held-out %s was %s ± %s.", e.Metric, digits(e.Value, 5), digits(e.StandardError, 2)))
+	}
 	for _, note := range result.Notes {
 		p.add(paragraph("Note: " + note + "."))
 	}
@@ -44,7 +45,7 @@ func Train(tableName string, result *recipe.Result) *Page {
 	explanation := Explanation{Model: result.Model, Gain: explain.Gains(result.Model)}
 	explanation.addImportance(p)
 	explanation.addEquations(p)
-	if settings := settingsOf(parts.Recipe); len(settings.rows) > 0 {
+	if settings := settingsOf(result.Chosen); len(settings.rows) > 0 {
 		p.add(heading("Settings"), settings)
 	}
 	return p
@@ -57,23 +58,22 @@ func describeStop(result *recipe.Result, kept int) string {
 		return "A plan fixed the round count before any label was read."
 	case kept > 0 && kept <= len(history.Valid):
 		return fmt.Sprintf("Round %d was the best of the %d that ran: %s %s.", kept, len(history.Valid), history.Metric, digits(history.Valid[kept-1], 5))
-	case result.StoppedBy == boost.ByRounds:
-		return "No held-out rows chose that count."
+	case result.StoppedBy == recipe.ByCrossValidation:
+		return "Cross-validation chose the settings and the round count."
+	case result.StoppedBy == recipe.ByTimeLimit:
+		return "The time limit ended the run."
 	default:
-		return fmt.Sprintf("It was stopped by %s.", result.StoppedBy)
+		return "No held-out rows chose that count."
 	}
 }
 
-// settingsOf lists the flags that a model's saved recipe has, if it is one.
-func settingsOf(saved []byte) *table {
-	t := &table{head: []string{"setting", "value"}, words: []int{0, 1}}
-	var r recipe.Recipe
-	if json.Unmarshal(saved, &r) != nil {
-		return t
-	}
-	for _, setting := range r.Settings() {
-		if !setting.Value.IsZero() {
-			t.rows = append(t.rows, []string{setting.Flag(), fmt.Sprint(reflect.Indirect(setting.Value))})
+func settingsOf(r recipe.Recipe) *table {
+	t := &table{head: []string{"flag", "value"}, words: []int{0, 1}}
+	for i, setting := range r.Settings() {
+		var alone recipe.Recipe
+		alone.Settings()[i].Value.Set(setting.Value)
+		if words := alone.Flags(); words != nil {
+			t.rows = append(t.rows, append(words, "")[:2])
 		}
 	}
 	return t
