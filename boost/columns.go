@@ -45,10 +45,15 @@ func (d *Dataset) chooseColumns(ctx context.Context, p *Problem) (timeKind data.
 		}
 	}
 	SortFeatures(d.schema.Features)
-	if timeKind = kinds[p.Time]; timeKind == data.Text {
-		timeKind = data.Time
+	return orderable(kinds[p.Time]), nil
+}
+
+// orderable is the kind to read a time column as, so that a stray word is named in an error.
+func orderable(kind data.Kind) data.Kind {
+	if kind == data.Text {
+		return data.Time
 	}
-	return timeKind, nil
+	return kind
 }
 
 // SortFeatures puts features in the order that a model has them, which does not

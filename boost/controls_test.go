@@ -192,6 +192,26 @@ func TestInitAddsRoundsOnNewData(t *testing.T) {
 	})
 }
 
+func TestInitRefusesWhatTheModelHasSettled(t *testing.T) {
+	f := generate("logistic", 200, 1)
+	quantile, logistic := train(t, f, plain("quantile=0.9 rounds=2")), train(t, f, plain("rounds=2 drop=gaps"))
+	for _, c := range []struct {
+		model           *boost.Model
+		settings, cause string
+	}{
+		{quantile, "loss=squared", "has quantile loss"}, {quantile, "quantile=0.5", "0.9"}, {quantile, "drop=a", `drop: column "a"`},
+		{quantile, "categorical=b", `categorical: column "b"`}, {quantile, "drop=nowhere", "nowhere"}, {quantile, "group=nowhere", "nowhere"},
+		{quantile, "time=nowhere", "nowhere"}, {logistic, "positive_class=0", "positive-class"},
+	} {
+		_, err := attempt(f, plain("%s", c.settings), recipe.Inputs{Init: c.model})
+		wantError(t, err, c.cause)
+	}
+	var times []float64
+	trainWith(t, f, plain("rounds=1 loss=logistic positive_class=1 drop=gaps categorical=kind time=a"),
+		recipe.Inputs{Init: logistic, Prepared: func(d *boost.Dataset) { times = d.Times() }})
+	wantClose(t, "times", [][]float64{times}, [][]float64{f.get("a")}, 0)
+}
+
 func TestResumeRefusesAnotherRun(t *testing.T) {
 	f, valid := weighted(generate("squared", 300, 1)), generate("squared", 100, 2)
 	r, in := plain("rounds=8 weight=w"), recipe.Inputs{Valid: valid.table()}
@@ -200,6 +220,9 @@ func TestResumeRefusesAnotherRun(t *testing.T) {
 		_, err := attempt(other, r, recipe.Inputs{Resume: alone})
 		wantError(t, err, "not the data")
 	}
+	queries, ranking := generate("lambdarank", 120, 1), pair{"lambdarank", "tree"}.recipe("")
+	_, err := attempt(queries.withCell("query", 12, 0), ranking, recipe.Inputs{Resume: train(t, queries, ranking)})
+	wantError(t, err, "not the data")
 	for _, c := range []struct {
 		r     recipe.Recipe
 		in    recipe.Inputs

@@ -105,6 +105,9 @@ func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
 	d.fitted.alignGroups(d.reducer)
 	d.rows = &learner.Data{Features: d.schema.Features, Rows: len(d.fitted.Labels), Weights: d.fitted.Weights, Pool: d.pool, Reducer: d.reducer}
 	d.rows.FirstRow, d.rows.AllRows = team.Position(d.reducer, d.rows.Rows)
+	if d.rows.AllRows > MaxRows {
+		return fmt.Errorf("%s has %d rows; a run takes at most %d", d.source.source.Name(), d.rows.AllRows, MaxRows)
+	}
 	d.rows.Loss = d.traits()
 	defer d.connect()
 	if p.Valid == nil {
@@ -114,7 +117,7 @@ func (d *Dataset) read(ctx context.Context, p *Problem) (err error) {
 	if _, err := d.valid.fields(d.schema.Features.Columns()); err != nil {
 		return err
 	}
-	if d.watched, err = readLabelled(ctx, d.valid, d.schema, d.loss); err != nil {
+	if d.watched, err = readLabelled(ctx, d.valid, d.schema, d.loss, data.Field{}); err != nil {
 		return err
 	}
 	d.watched.alignGroups(d.reducer)
@@ -163,31 +166,6 @@ func (d *Dataset) discover(ctx context.Context, p *Problem) error {
 	}
 	r.censuses = nil
 	return d.chooseLoss(ctx, r, p)
-}
-
-// adopt takes the schema from the model that rounds are added to.
-func (d *Dataset) adopt(ctx context.Context, p *Problem) (err error) {
-	d.schema, d.loss = p.Init.parts.Schema, p.Init.parts.Loss
-	if p.Loss != nil && p.Loss.Name() != d.loss.Name() {
-		return fmt.Errorf("the model to add to has %s loss, not %s", d.loss.Name(), p.Loss.Name())
-	}
-	own := d.schema.Roles
-	d.schema.Roles = Roles{
-		Target: cmp.Or(p.Target, own.Target), Weight: p.Weight, Offset: cmp.Or(p.Offset, own.Offset),
-		Exposure: cmp.Or(p.Exposure, own.Exposure), Group: cmp.Or(p.Group, own.Group), Event: cmp.Or(p.Event, own.Event),
-	}
-	if d.schema.Target == "" {
-		return errors.New("no target column is named")
-	}
-	if p.Weight != "" {
-		if _, err := d.source.spell(p.Weight); err != nil {
-			return fmt.Errorf("weight: %w", err)
-		}
-	}
-	if d.fitted, err = readLabelled(ctx, d.source, d.schema, d.loss); err != nil {
-		return err
-	}
-	return requireRows(d.source, d.fitted, d.reducer)
 }
 
 func (d *Dataset) checkRoles() error {

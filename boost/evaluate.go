@@ -49,7 +49,7 @@ func (m *Model) Evaluate(ctx context.Context, source data.Source, options Evalua
 			}
 		}
 	}
-	rows, err := readLabelled(ctx, bound, schema, m.parts.Loss)
+	rows, err := readLabelled(ctx, bound, schema, m.parts.Loss, data.Field{})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/coppice-ml/coppice/loss"
 )
 
-// MaxRows is the most rows that one process can train on.
+// MaxRows is the most rows that a run can train on, over all its ranks.
 const MaxRows = math.MaxInt32 - 64
 
 // labelled is everything but the features of a source's rows of positive weight.
@@ -76,7 +76,7 @@ func (r *labelReader) read(ctx context.Context, source binding, timeKind data.Ki
 func (r *labelReader) add(batch *data.Batch) error {
 	first := r.sourceRows
 	if r.sourceRows += batch.Rows; r.sourceRows > MaxRows {
-		return fmt.Errorf("%s: one process trains on at most %d rows", batch.Locate(0), MaxRows)
+		return fmt.Errorf("%s: a run takes at most %d rows", batch.Locate(0), MaxRows)
 	}
 	if r.weight.name != "" {
 		var err error
@@ -165,16 +165,16 @@ func (r *labelReader) addGroups(batch *data.Batch) error {
 
 // readLabelled reads other rows for a model's schema. They need no weights,
 // and no groups unless the loss does.
-func readLabelled(ctx context.Context, source binding, schema Schema, l loss.Loss) (*labelled, error) {
+func readLabelled(ctx context.Context, source binding, schema Schema, l loss.Loss, time data.Field) (*labelled, error) {
 	if _, err := source.spell(schema.Weight); err != nil {
 		schema.Weight = ""
 	}
 	if _, err := source.spell(schema.Group); err != nil && loss.CheckRows(l, false, schema.Event != "", false, 1) == nil {
 		schema.Group = ""
 	}
-	r := newLabelReader(&schema, l, "", nil)
+	r := newLabelReader(&schema, l, time.Name, nil)
 	classOf := r.knownClasses()
-	if err := r.read(ctx, source, ""); err != nil {
+	if err := r.read(ctx, source, time.Kind); err != nil {
 		return nil, err
 	}
 	if classOf != nil {

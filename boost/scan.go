@@ -117,6 +117,9 @@ func (d *Dataset) fingerprint() string {
 			taken.add(d.rows.FirstRow+lo, len(part), -1-j, []data.Column{{Float64: part}})
 		}
 	}
+	for i, group := range d.fitted.Groups {
+		taken.sum += uint64(group) * random.Stream(3).At(d.rows.FirstRow+i)
+	}
 	sum := []int64{int64(taken.sum)}
 	d.reducer.Sum(sum)
 	return fmt.Sprintf("%d:%016x", d.rows.AllRows, uint64(sum[0]))
