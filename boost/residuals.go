@@ -2,6 +2,7 @@ package boost
 
 import (
 	"math"
+	"slices"
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/internal/exact"
@@ -19,10 +20,10 @@ type residuals struct {
 	method    *Method
 	round     int
 
-	// A row's factor is 0 if it is not drawn, and otherwise undoes its chance of
-	// being drawn as far as that differs between rows.
+	// When rows are drawn by gradient, a row's factor undoes its chance, or is 0.
 	factors  []float64
 	sample   []uint64
+	ones     []float64
 	meanSize float64
 	totals   *exact.Totals
 	buffers  [][]float64 // two for each worker
@@ -33,9 +34,13 @@ type residuals struct {
 func newResiduals(objective *loss.Objective, rows *learner.Data, method *Method) *residuals {
 	r := &residuals{objective: objective, rows: rows, method: method}
 	if method.RowFraction < 1 {
-		r.factors, r.sample = memory.Make[float64](rows.Rows), make([]uint64, (rows.Rows+63)/64)
+		r.sample, r.ones = make([]uint64, (rows.Rows+63)/64), slices.Repeat([]float64{1}, team.BlockRows)
 		r.totals, r.buffers = exact.NewTotals(1, rows.Pool, rows.Reducer), memory.Matrix[float64](2*rows.Pool.Size(), team.BlockRows)
-		r.sizing, r.drawing = team.NewSweep(rows.Pool, r.sizeBlock), team.NewSweep(rows.Pool, r.drawBlock)
+		r.drawing = team.NewSweep(rows.Pool, r.drawEvenly)
+		if method.SampleByGradient {
+			r.factors = memory.Make[float64](rows.Rows)
+			r.sizing, r.drawing = team.NewSweep(rows.Pool, r.sizeBlock), team.NewSweep(rows.Pool, r.drawBySize)
+		}
 	}
 	return r
 }
@@ -51,22 +56,34 @@ func (r *residuals) Read(worker int, direction learner.Direction, output, lo, hi
 			weights = weights[lo:hi]
 		}
 	}
-	if r.factors == nil {
+	if r.sample == nil {
 		return gradients, weights
 	}
-	factors, sampled, sampledWeights := r.factors[lo:hi], r.buffers[2*worker][:hi-lo], r.buffers[2*worker+1][:hi-lo]
-	kernel.Mul(sampled, gradients, factors)
 	if weights == nil {
-		return sampled, factors
+		weights = r.ones
 	}
-	kernel.Mul(sampledWeights, weights, factors)
+	sampled, sampledWeights := r.buffers[2*worker][:hi-lo], r.buffers[2*worker+1][:hi-lo]
+	if r.factors != nil {
+		kernel.Mul(sampled, gradients, r.factors[lo:])
+		kernel.Mul(sampledWeights, weights, r.factors[lo:])
+		return sampled, sampledWeights
+	}
+	// The sample's bits, moved to start at row lo.
+	var bitmap [team.BlockRows / 64]uint64
+	for w := range (hi - lo + 63) / 64 {
+		if bitmap[w] = r.sample[lo/64+w] >> (lo % 64); lo/64+w+1 < len(r.sample) {
+			bitmap[w] |= r.sample[lo/64+w+1] << (64 - lo%64)
+		}
+	}
+	kernel.KeepWhere(sampled, gradients, bitmap[:])
+	kernel.KeepWhere(sampledWeights, weights, bitmap[:])
 	return sampled, sampledWeights
 }
 
 // begin draws a round's sample.
 func (r *residuals) begin(round int) {
 	r.round = round
-	if r.factors == nil {
+	if r.sample == nil {
 		return
 	}
 	if r.method.SampleByGradient {
@@ -89,7 +106,18 @@ func (r *residuals) sizeBlock(worker, lo, hi int) {
 	r.totals.Of(worker)[0].Add(sizes)
 }
 
-func (r *residuals) drawBlock(_, lo, hi int) {
+// drawEvenly makes 64 rows' draws at once, by their positions over all ranks.
+func (r *residuals) drawEvenly(_, lo, hi int) {
+	stream, first := random.Stream(r.Seed()).Fork(-1), r.rows.FirstRow+lo
+	word := stream.Bits(r.method.RowFraction, first/64)
+	for ; lo < hi; lo, first = lo+64, first+64 {
+		next := stream.Bits(r.method.RowFraction, first/64+1)
+		r.sample[lo/64] = (word>>(first%64) | next<<(64-first%64)) & (^uint64(0) >> max(0, lo+64-hi))
+		word = next
+	}
+}
+
+func (r *residuals) drawBySize(_, lo, hi int) {
 	stream, share := random.Stream(r.Seed()).Fork(-1), r.method.RowFraction
 	for ; lo < hi; lo += 64 {
 		var word uint64

@@ -83,10 +83,24 @@ func (o *Objective) Search(step Step, guess float64) float64 {
 	if d.fade = faded; d.at != guess {
 		found, _ = o.probe(step, d.at)
 	}
+	if move := -found.slope / found.bend; o.trustsOneLook() && math.Abs(move) <= d.at/64 && d.at+move < d.upper {
+		return d.at + move
+	}
 	for d.observe(found); !d.done; d.observe(found) {
 		found, _ = o.probe(step, d.at)
 	}
 	return d.at
+}
+
+// trustsOneLook says that one short Newton step ends a search. It leaves a
+// relative error near 1e-5, which on a large table saves a pass and changes nothing.
+func (o *Objective) trustsOneLook() bool {
+	const largeTable = 8192
+	switch o.Loss.(type) {
+	case Logistic, Softmax, Poisson, Gamma, Tweedie:
+		return o.allRows >= largeTable
+	}
+	return false
 }
 
 // QuadraticMinimum is the line search of a parabola with that slope and bend at 0.

@@ -80,9 +80,11 @@ func (e *expander) aim(c *column) {
 func (e *expander) moveShard(_, i int) {
 	c := &e.cursors[i]
 	if e.rule.column == nil {
-		c.pick(c.rows(&c.sets[e.rule.from]), e.sample)
+		c.pickSet(&c.sets[e.rule.from], e.sample)
+	} else if moved := c.split(&e.rule, e.sides[e.rule.column.storage]); e.sample != nil && c.sets[e.rule.to].bitmap != nil {
+		c.pickSet(&c.sets[e.rule.to], e.sample)
 	} else {
-		c.pick(c.split(&e.rule, e.sides[e.rule.column.storage]), e.sample)
+		c.pick(moved, e.sample)
 	}
 }
 
@@ -125,15 +127,16 @@ func (e *expander) buildPart(worker, part int) {
 		histogram = e.partials[part]
 	}
 	for i := range e.groups {
-		e.accumulators[worker].build(histogram, &e.groups[i], e.cursors[part:], e.parts)
+		e.accumulators[worker].build(histogram, &e.groups[i], e.cursors[part:], e.parts, nil)
 	}
 }
 
 func (e *expander) buildPiece(worker, piece int) {
-	e.accumulators[worker].build(e.built.histogram, &e.pieces[piece], e.cursors, 1)
+	var then *expander
 	if e.isReady {
-		e.finishPiece(worker, piece)
+		then = e
 	}
+	e.accumulators[worker].build(e.built.histogram, &e.pieces[piece], e.cursors, 1, then)
 }
 
 // finish completes the built histogram, subtracts it from the sibling's, which
@@ -141,29 +144,33 @@ func (e *expander) buildPiece(worker, piece int) {
 func (e *expander) finish() { e.pool.Run(len(e.pieces), e.finishTask) }
 
 func (e *expander) finishPiece(worker, piece int) {
-	for _, b := range e.pieces[piece].bundles {
-		for _, c := range b.columns {
-			built := c.of(e.built.histogram)
-			for _, partial := range e.partials[1:e.parts] {
-				kernel.AddInts(built, c.of(partial))
-			}
-			if c.storage == inEntries {
-				c.fillCommonBin(built, e.built.judge.total)
-			}
-			e.scan(worker, &e.built, c)
-			if e.sibling.histogram != nil {
-				kernel.SubInts(c.of(e.sibling.histogram), built)
-				e.scan(worker, &e.sibling, c)
-			}
+	for i := range e.pieces[piece].bundles {
+		e.finishBundle(e.accumulators[worker], &e.pieces[piece].bundles[i])
+	}
+}
+
+func (e *expander) finishBundle(a *accumulator, b *bundle) {
+	for _, c := range b.columns {
+		built := c.of(e.built.histogram)
+		for _, partial := range e.partials[1:e.parts] {
+			kernel.AddInts(built, c.of(partial))
+		}
+		if c.storage == inEntries {
+			c.fillCommonBin(built, e.built.judge.total)
+		}
+		e.scan(a, &e.built, c)
+		if e.sibling.histogram != nil {
+			kernel.SubInts(c.of(e.sibling.histogram), built)
+			e.scan(a, &e.sibling, c)
 		}
 	}
 }
 
-func (e *expander) scan(worker int, leaf *child, c *column) {
+func (e *expander) scan(a *accumulator, leaf *child, c *column) {
 	switch {
 	case !leaf.usable[c.position]:
 	case c.categorical:
-		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, e.accumulators[worker].keys)
+		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, a.keys)
 	default:
 		leaf.found[c.position] = leaf.judge.bestThreshold(c.of(leaf.histogram), c)
 	}

@@ -37,8 +37,8 @@ func newAccumulator(l *layout, p *packer) *accumulator {
 }
 
 // build sets a group's columns in histogram from the rows picked by every
-// step-th cursor.
-func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step int) {
+// step-th cursor. If then is set, it finishes each bundle while that is in the cache.
+func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step int, then *expander) {
 	// A sparse group has too many cells to flush often, so it adds wide pairs.
 	narrow := a.packer.narrow && g.storage() != inEntries
 	clear(a.load[:])
@@ -63,7 +63,9 @@ func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step 
 		} else {
 			a.flush(histogram, b, a.cells[2*first:], 2, false)
 		}
-		first += g.bundles[j].cells()
+		if first += g.bundles[j].cells(); then != nil {
+			then.finishBundle(a, &g.bundles[j])
+		}
 	}
 }
 

@@ -51,6 +51,7 @@ type packer struct {
 	buffers     [][]float64
 	leafOf      []uint16
 	leafSums    [][]int64
+	leafTotals  []int64
 	pairs       [][]int64
 
 	measuring, packing, summing *team.Sweep
@@ -59,8 +60,8 @@ type packer struct {
 func newPacker(rows *learner.Data, direction learner.Direction, leaves int, needsEnergy bool, pool *team.Pool) *packer {
 	p := &packer{
 		rows: rows, direction: direction, needsEnergy: needsEnergy, totals: exact.NewTotals(3, pool, rows.Reducer),
-		ones: make([]float64, team.BlockRows), buffers: memory.Matrix[float64](pool.Size(), team.BlockRows),
-		leafSums: memory.Matrix[int64](pool.Size(), 2*leaves), pairs: memory.Matrix[int64](pool.Size(), 2*team.BlockRows),
+		leafTotals: make([]int64, 2*leaves), ones: make([]float64, team.BlockRows), buffers: memory.Matrix[float64](pool.Size(), team.BlockRows),
+		leafSums: memory.Matrix[int64](pool.Size(), 2*kernel.PairCopies*leaves), pairs: memory.Matrix[int64](pool.Size(), 2*team.BlockRows),
 	}
 	for i := range p.ones {
 		p.ones[i] = 1
@@ -175,15 +176,24 @@ func (p *packer) noise(gradient, curvature, rows float64) float64 {
 	return noise * rows
 }
 
+// fineEnough says that the histograms' own sums are as good as sumLeaves'.
+func (p *packer) fineEnough() bool {
+	const mostCountBits = 16
+	return !p.narrow && (p.uniform || p.CountBits <= mostCountBits)
+}
+
 // sumLeaves sets each leaf's total gradient and curvature, to 2^-50 of the whole.
 func (p *packer) sumLeaves(leafOf []uint16, gradients, curvatures []float64) {
 	p.scaleWide(0)
 	p.leafOf = leafOf
 	p.summing.Run(0, p.rows.Rows)
-	sums := p.leafSums[0][:2*len(gradients)]
-	for _, share := range p.leafSums[1:] {
-		kernel.AddInts(sums, share)
-		clear(share[:len(sums)])
+	sums := p.leafTotals[:2*len(gradients)]
+	for _, share := range p.leafSums {
+		share = share[:kernel.PairCopies*len(sums)]
+		for i, part := range share {
+			sums[i/(2*kernel.PairCopies)*2+i%2] += part
+		}
+		clear(share)
 	}
 	p.rows.Reducer.Sum(sums)
 	for leaf := range gradients {

@@ -83,13 +83,14 @@ func (s *shard) label(leafOf, leafOfSet []uint16) {
 type cursor struct {
 	*shard
 	buffer, spare []uint32
+	masked        []uint64
 	// picked is the rows from which the next histogram is built.
 	picked []uint32
 	_      [64]byte
 }
 
 func newCursor(s *shard) cursor {
-	return cursor{shard: s, buffer: make([]uint32, s.hi-s.lo+2*kernel.RowSlack), spare: make([]uint32, s.longestList+2*kernel.RowSlack)}
+	return cursor{shard: s, masked: make([]uint64, wholeWords(s.hi-s.lo)), buffer: make([]uint32, s.hi-s.lo+2*kernel.RowSlack), spare: make([]uint32, s.longestList+2*kernel.RowSlack)}
 }
 
 // reset puts every row in set 0.
@@ -157,6 +158,19 @@ func (c *cursor) splitBytes(bins []uint8, r *rule) []uint32 {
 	}
 	c.shrink(stay)
 	return rows
+}
+
+// pickSet is pick for all the rows of a set.
+func (c *cursor) pickSet(set *rowSet, sample []uint64) {
+	if set.bitmap == nil || sample == nil {
+		c.pick(c.rows(set), sample)
+		return
+	}
+	sampled := rowSet{bitmap: c.masked[:min(len(c.masked), max(0, len(sample)-c.lo/64))]}
+	for w := range sampled.bitmap {
+		sampled.bitmap[w] = set.bitmap[w] & sample[c.lo/64+w]
+	}
+	c.picked = c.rows(&sampled)
 }
 
 // pick keeps the fitted rows that are in the sample.

@@ -142,9 +142,12 @@ func (t *trainer) fitOutput(g *grower, o *output) error {
 	count := len(g.leaves)
 	o.Splits, o.Leaves, o.Rows, o.curvatures = append(o.Splits[:0], g.splits...), o.Leaves[:count], o.Rows[:count], o.curvatures[:count]
 	for leaf := range count {
-		o.Leaves[leaf], o.Rows[leaf] = 0, float64(g.rows(g.leaves[leaf].total))
+		total := g.leaves[leaf].total
+		if o.Leaves[leaf], o.Rows[leaf] = 0, float64(g.rows(total)); count > 1 {
+			o.Leaves[leaf], o.curvatures[leaf] = float64(total.gradient)/p.GradientScale, float64(total.mass>>p.CountBits)/p.CurvatureScale
+		}
 	}
-	if !p.flat() {
+	if !p.flat() && (count == 1 || !p.fineEnough()) {
 		p.sumLeaves(o.leafOf, o.Leaves, o.curvatures)
 	}
 	for leaf, gradient := range o.Leaves {

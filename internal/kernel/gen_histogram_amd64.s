@@ -6184,7 +6184,7 @@ l96:
 	RET
 
 // func flushNarrowAVX2(gradients []int64, masses []int64, cells []int64, keep int64, gradientShift uint64, countBits uint64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·flushNarrowAVX2(SB), NOSPLIT, $0-104
 	VMOVQ        keep+72(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -6210,41 +6210,43 @@ TEXT ·flushNarrowAVX2(SB), NOSPLIT, $0-104
 	JG           l2
 
 l1:
-	VMOVUPD  (DX)(SI*8), Y8
-	VMOVUPD  Y3, (DX)(SI*8)
-	VXORPD   c8a582be5af6c870e<>+0(SB), Y8, Y9
-	VPSRLVQ  Y1, Y9, Y9
-	VPSUBQ   Y7, Y9, Y9
-	VANDPD   Y6, Y8, Y10
-	VPSRLQ   $0x0c, Y10, Y10
-	VPSLLVQ  Y2, Y10, Y10
-	VANDPD   cbf18037ad8cb87a7<>+0(SB), Y8, Y8
-	VPADDQ   Y8, Y10, Y8
-	VPSLLDQ  $0x08, Y9, Y10
-	VPADDQ   Y10, Y9, Y9
-	VPERMQ   $0x55, Y9, Y10
-	VPBLENDD $0x0f, Y3, Y10, Y10
-	VPADDQ   Y10, Y9, Y10
-	VPERMQ   $0xff, Y10, Y9
-	VPADDQ   Y4, Y10, Y10
-	VPADDQ   Y9, Y4, Y4
-	VANDPD   (AX)(SI*8), Y0, Y9
-	VPADDQ   Y9, Y10, Y9
-	VMOVUPD  Y9, (AX)(SI*8)
-	VPSLLDQ  $0x08, Y8, Y9
-	VPADDQ   Y9, Y8, Y8
-	VPERMQ   $0x55, Y8, Y9
-	VPBLENDD $0x0f, Y3, Y9, Y9
-	VPADDQ   Y9, Y8, Y9
-	VPERMQ   $0xff, Y9, Y8
-	VPADDQ   Y5, Y9, Y9
-	VPADDQ   Y8, Y5, Y5
-	VANDPD   (CX)(SI*8), Y0, Y8
-	VPADDQ   Y8, Y9, Y8
-	VMOVUPD  Y8, (CX)(SI*8)
-	ADDQ     $0x00000004, SI
-	CMPQ     SI, BX
-	JLE      l1
+	VMOVUPD    (DX)(SI*8), Y8
+	VMOVUPD    Y3, (DX)(SI*8)
+	VXORPD     c8a582be5af6c870e<>+0(SB), Y8, Y9
+	VPSRLVQ    Y1, Y9, Y9
+	VPSUBQ     Y7, Y9, Y9
+	VANDPD     Y6, Y8, Y10
+	VPSRLQ     $0x0c, Y10, Y10
+	VPSLLVQ    Y2, Y10, Y10
+	VANDPD     cbf18037ad8cb87a7<>+0(SB), Y8, Y8
+	VPADDQ     Y8, Y10, Y8
+	PREFETCHT0 4096(AX)(SI*8)
+	VPSLLDQ    $0x08, Y9, Y10
+	VPADDQ     Y10, Y9, Y9
+	VPERMQ     $0x55, Y9, Y10
+	VPBLENDD   $0x0f, Y3, Y10, Y10
+	VPADDQ     Y10, Y9, Y10
+	VPERMQ     $0xff, Y10, Y9
+	VPADDQ     Y4, Y10, Y10
+	VPADDQ     Y9, Y4, Y4
+	VANDPD     (AX)(SI*8), Y0, Y9
+	VPADDQ     Y9, Y10, Y9
+	VMOVUPD    Y9, (AX)(SI*8)
+	PREFETCHT0 4096(CX)(SI*8)
+	VPSLLDQ    $0x08, Y8, Y9
+	VPADDQ     Y9, Y8, Y8
+	VPERMQ     $0x55, Y8, Y9
+	VPBLENDD   $0x0f, Y3, Y9, Y9
+	VPADDQ     Y9, Y8, Y9
+	VPERMQ     $0xff, Y9, Y8
+	VPADDQ     Y5, Y9, Y9
+	VPADDQ     Y8, Y5, Y5
+	VANDPD     (CX)(SI*8), Y0, Y8
+	VPADDQ     Y8, Y9, Y8
+	VMOVUPD    Y8, (CX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+96(FP)
@@ -6292,7 +6294,7 @@ DATA cbf18037ad8cb87a7<>+56(SB)/8, $0x0000000000000fff
 GLOBL cbf18037ad8cb87a7<>(SB), RODATA|NOPTR, $64
 
 // func flushNarrowAVX512(gradients []int64, masses []int64, cells []int64, keep int64, gradientShift uint64, countBits uint64) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·flushNarrowAVX512(SB), NOSPLIT, $0-104
 	VMOVQ        keep+72(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -6318,43 +6320,45 @@ TEXT ·flushNarrowAVX512(SB), NOSPLIT, $0-104
 	JG           l2
 
 l1:
-	VMOVUPD (DX)(SI*8), Z7
-	VMOVUPD Z3, (DX)(SI*8)
-	VPSRAVQ Z1, Z7, Z8
-	VANDPD  Z6, Z7, Z9
-	VPSRLQ  $0x0c, Z9, Z9
-	VPSLLVQ Z2, Z9, Z9
-	VANDPD  cbf18037ad8cb87a7<>+0(SB), Z7, Z7
-	VPADDQ  Z7, Z9, Z7
-	VALIGNQ $0x07, Z3, Z8, Z9
-	VPADDQ  Z9, Z8, Z8
-	VALIGNQ $0x06, Z3, Z8, Z9
-	VPADDQ  Z9, Z8, Z8
-	VALIGNQ $0x04, Z3, Z8, Z9
-	VPADDQ  Z9, Z8, Z9
-	VMOVUPD cdc791a1a20ed125e<>+0(SB), Z8
-	VPERMQ  Z9, Z8, Z8
-	VPADDQ  Z4, Z9, Z9
-	VPADDQ  Z8, Z4, Z4
-	VANDPD  (AX)(SI*8), Z0, Z8
-	VPADDQ  Z8, Z9, Z8
-	VMOVUPD Z8, (AX)(SI*8)
-	VALIGNQ $0x07, Z3, Z7, Z8
-	VPADDQ  Z8, Z7, Z7
-	VALIGNQ $0x06, Z3, Z7, Z8
-	VPADDQ  Z8, Z7, Z7
-	VALIGNQ $0x04, Z3, Z7, Z8
-	VPADDQ  Z8, Z7, Z8
-	VMOVUPD cdc791a1a20ed125e<>+0(SB), Z7
-	VPERMQ  Z8, Z7, Z7
-	VPADDQ  Z5, Z8, Z8
-	VPADDQ  Z7, Z5, Z5
-	VANDPD  (CX)(SI*8), Z0, Z7
-	VPADDQ  Z7, Z8, Z7
-	VMOVUPD Z7, (CX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	VMOVUPD    (DX)(SI*8), Z7
+	VMOVUPD    Z3, (DX)(SI*8)
+	VPSRAVQ    Z1, Z7, Z8
+	VANDPD     Z6, Z7, Z9
+	VPSRLQ     $0x0c, Z9, Z9
+	VPSLLVQ    Z2, Z9, Z9
+	VANDPD     cbf18037ad8cb87a7<>+0(SB), Z7, Z7
+	VPADDQ     Z7, Z9, Z7
+	PREFETCHT0 4096(AX)(SI*8)
+	VALIGNQ    $0x07, Z3, Z8, Z9
+	VPADDQ     Z9, Z8, Z8
+	VALIGNQ    $0x06, Z3, Z8, Z9
+	VPADDQ     Z9, Z8, Z8
+	VALIGNQ    $0x04, Z3, Z8, Z9
+	VPADDQ     Z9, Z8, Z9
+	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z8
+	VPERMQ     Z9, Z8, Z8
+	VPADDQ     Z4, Z9, Z9
+	VPADDQ     Z8, Z4, Z4
+	VANDPD     (AX)(SI*8), Z0, Z8
+	VPADDQ     Z8, Z9, Z8
+	VMOVUPD    Z8, (AX)(SI*8)
+	PREFETCHT0 4096(CX)(SI*8)
+	VALIGNQ    $0x07, Z3, Z7, Z8
+	VPADDQ     Z8, Z7, Z7
+	VALIGNQ    $0x06, Z3, Z7, Z8
+	VPADDQ     Z8, Z7, Z7
+	VALIGNQ    $0x04, Z3, Z7, Z8
+	VPADDQ     Z8, Z7, Z8
+	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z7
+	VPERMQ     Z8, Z7, Z7
+	VPADDQ     Z5, Z8, Z8
+	VPADDQ     Z7, Z5, Z5
+	VANDPD     (CX)(SI*8), Z0, Z7
+	VPADDQ     Z7, Z8, Z7
+	VMOVUPD    Z7, (CX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+96(FP)
@@ -6372,7 +6376,7 @@ DATA cdc791a1a20ed125e<>+56(SB)/8, $0x0000000000000007
 GLOBL cdc791a1a20ed125e<>(SB), RODATA|NOPTR, $64
 
 // func flushWideAVX2(gradients []int64, masses []int64, cells []int64, keep int64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·flushWideAVX2(SB), NOSPLIT, $0-88
 	VMOVQ        keep+72(FP), X0
 	VPBROADCASTQ X0, Y0
@@ -6398,6 +6402,7 @@ l1:
 	VMOVUPD     Y1, (AX)
 	VMOVUPD     Y1, 32(AX)
 	ADDQ        $0x00000040, AX
+	PREFETCHT0  4096(CX)(SI*8)
 	VPSLLDQ     $0x08, Y5, Y6
 	VPADDQ      Y6, Y5, Y5
 	VPERMQ      $0x55, Y5, Y6
@@ -6409,6 +6414,7 @@ l1:
 	VANDPD      (CX)(SI*8), Y0, Y5
 	VPADDQ      Y5, Y6, Y5
 	VMOVUPD     Y5, (CX)(SI*8)
+	PREFETCHT0  4096(DX)(SI*8)
 	VPSLLDQ     $0x08, Y4, Y5
 	VPADDQ      Y5, Y4, Y4
 	VPERMQ      $0x55, Y4, Y5
@@ -6430,7 +6436,7 @@ l2:
 	RET
 
 // func flushWideAVX512(gradients []int64, masses []int64, cells []int64, keep int64) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·flushWideAVX512(SB), NOSPLIT, $0-88
 	VMOVQ        keep+72(FP), X0
 	VPBROADCASTQ X0, Z0
@@ -6447,44 +6453,46 @@ TEXT ·flushWideAVX512(SB), NOSPLIT, $0-88
 	JG           l2
 
 l1:
-	VMOVUPD  (AX), Z4
-	VMOVUPD  64(AX), Z5
-	VMOVUPD  c52dfe04f1f4bd3ce<>+0(SB), Z6
-	VPERMI2Q Z5, Z4, Z6
-	VMOVUPD  cbc92411b29dd97ce<>+0(SB), Z7
-	VPERMI2Q Z5, Z4, Z7
-	VMOVUPD  Z1, (AX)
-	VMOVUPD  Z1, 64(AX)
-	ADDQ     $0x00000080, AX
-	VALIGNQ  $0x07, Z1, Z6, Z4
-	VPADDQ   Z4, Z6, Z4
-	VALIGNQ  $0x06, Z1, Z4, Z5
-	VPADDQ   Z5, Z4, Z4
-	VALIGNQ  $0x04, Z1, Z4, Z5
-	VPADDQ   Z5, Z4, Z5
-	VMOVUPD  cdc791a1a20ed125e<>+0(SB), Z4
-	VPERMQ   Z5, Z4, Z4
-	VPADDQ   Z2, Z5, Z5
-	VPADDQ   Z4, Z2, Z2
-	VANDPD   (CX)(SI*8), Z0, Z4
-	VPADDQ   Z4, Z5, Z4
-	VMOVUPD  Z4, (CX)(SI*8)
-	VALIGNQ  $0x07, Z1, Z7, Z4
-	VPADDQ   Z4, Z7, Z4
-	VALIGNQ  $0x06, Z1, Z4, Z5
-	VPADDQ   Z5, Z4, Z4
-	VALIGNQ  $0x04, Z1, Z4, Z5
-	VPADDQ   Z5, Z4, Z5
-	VMOVUPD  cdc791a1a20ed125e<>+0(SB), Z4
-	VPERMQ   Z5, Z4, Z4
-	VPADDQ   Z3, Z5, Z5
-	VPADDQ   Z4, Z3, Z3
-	VANDPD   (DX)(SI*8), Z0, Z4
-	VPADDQ   Z4, Z5, Z4
-	VMOVUPD  Z4, (DX)(SI*8)
-	ADDQ     $0x00000008, SI
-	CMPQ     SI, BX
-	JLE      l1
+	VMOVUPD    (AX), Z4
+	VMOVUPD    64(AX), Z5
+	VMOVUPD    c52dfe04f1f4bd3ce<>+0(SB), Z6
+	VPERMI2Q   Z5, Z4, Z6
+	VMOVUPD    cbc92411b29dd97ce<>+0(SB), Z7
+	VPERMI2Q   Z5, Z4, Z7
+	VMOVUPD    Z1, (AX)
+	VMOVUPD    Z1, 64(AX)
+	ADDQ       $0x00000080, AX
+	PREFETCHT0 4096(CX)(SI*8)
+	VALIGNQ    $0x07, Z1, Z6, Z4
+	VPADDQ     Z4, Z6, Z4
+	VALIGNQ    $0x06, Z1, Z4, Z5
+	VPADDQ     Z5, Z4, Z4
+	VALIGNQ    $0x04, Z1, Z4, Z5
+	VPADDQ     Z5, Z4, Z5
+	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z4
+	VPERMQ     Z5, Z4, Z4
+	VPADDQ     Z2, Z5, Z5
+	VPADDQ     Z4, Z2, Z2
+	VANDPD     (CX)(SI*8), Z0, Z4
+	VPADDQ     Z4, Z5, Z4
+	VMOVUPD    Z4, (CX)(SI*8)
+	PREFETCHT0 4096(DX)(SI*8)
+	VALIGNQ    $0x07, Z1, Z7, Z4
+	VPADDQ     Z4, Z7, Z4
+	VALIGNQ    $0x06, Z1, Z4, Z5
+	VPADDQ     Z5, Z4, Z4
+	VALIGNQ    $0x04, Z1, Z4, Z5
+	VPADDQ     Z5, Z4, Z5
+	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z4
+	VPERMQ     Z5, Z4, Z4
+	VPADDQ     Z3, Z5, Z5
+	VPADDQ     Z4, Z3, Z3
+	VANDPD     (DX)(SI*8), Z0, Z4
+	VPADDQ     Z4, Z5, Z4
+	VMOVUPD    Z4, (DX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+80(FP)

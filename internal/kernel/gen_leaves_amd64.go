@@ -21,6 +21,35 @@ func fillWhereVector(dst []uint16, bitmap []uint64, leaf uint64) int {
 }
 
 //go:noescape
+func keepWhereAVX2(dst, x []float64, bitmap []uint64) int
+
+//go:noescape
+func keepWhereAVX512(dst, x []float64, bitmap []uint64) int
+
+func keepWhereVector(dst, x []float64, bitmap []uint64) int {
+	switch active {
+	case AVX512:
+		return keepWhereAVX512(dst, x, bitmap)
+	case AVX2:
+		return keepWhereAVX2(dst, x, bitmap)
+	}
+	return 0
+}
+
+//go:noescape
+func addPairsAVX2(sums, pairs []int64, leaves []uint16) int
+
+func addPairsVector(sums, pairs []int64, leaves []uint16) int {
+	switch active {
+	case AVX512:
+		return addPairsAVX2(sums, pairs, leaves)
+	case AVX2:
+		return addPairsAVX2(sums, pairs, leaves)
+	}
+	return 0
+}
+
+//go:noescape
 func lookupAVX2(dst, values []float64, leaves []uint16) int
 
 func lookupVector(dst, values []float64, leaves []uint16) int {

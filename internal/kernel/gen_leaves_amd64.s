@@ -92,6 +92,133 @@ l2:
 	VZEROUPPER
 	RET
 
+// func keepWhereAVX2(dst []float64, x []float64, bitmap []uint64) int
+// Requires: AVX, AVX2, MMX+
+TEXT ·keepWhereAVX2(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ bitmap_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -8(BX), BX
+	CMPQ SI, BX
+	JG   l2
+
+l1:
+	PREFETCHT1   4096(CX)(SI*8)
+	VPBROADCASTB (DX), Y0
+	VANDPD       cad6750aef97d2d3e<>+0(SB), Y0, Y0
+	VPCMPEQQ     cad6750aef97d2d3e<>+0(SB), Y0, Y0
+	VMOVUPD      (CX)(SI*8), Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPD      Y0, (AX)(SI*8)
+	VPBROADCASTB (DX), Y0
+	VANDPD       cbd78f27758acb8b0<>+0(SB), Y0, Y0
+	VPCMPEQQ     cbd78f27758acb8b0<>+0(SB), Y0, Y0
+	VMOVUPD      32(CX)(SI*8), Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPD      Y0, 32(AX)(SI*8)
+	INCQ         DX
+	ADDQ         $0x00000008, SI
+	CMPQ         SI, BX
+	JLE          l1
+
+l2:
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA cad6750aef97d2d3e<>+0(SB)/8, $0x0000000000000001
+DATA cad6750aef97d2d3e<>+8(SB)/8, $0x0000000000000002
+DATA cad6750aef97d2d3e<>+16(SB)/8, $0x0000000000000004
+DATA cad6750aef97d2d3e<>+24(SB)/8, $0x0000000000000008
+DATA cad6750aef97d2d3e<>+32(SB)/8, $0x0000000000000001
+DATA cad6750aef97d2d3e<>+40(SB)/8, $0x0000000000000002
+DATA cad6750aef97d2d3e<>+48(SB)/8, $0x0000000000000004
+DATA cad6750aef97d2d3e<>+56(SB)/8, $0x0000000000000008
+GLOBL cad6750aef97d2d3e<>(SB), RODATA|NOPTR, $64
+
+DATA cbd78f27758acb8b0<>+0(SB)/8, $0x0000000000000010
+DATA cbd78f27758acb8b0<>+8(SB)/8, $0x0000000000000020
+DATA cbd78f27758acb8b0<>+16(SB)/8, $0x0000000000000040
+DATA cbd78f27758acb8b0<>+24(SB)/8, $0x0000000000000080
+DATA cbd78f27758acb8b0<>+32(SB)/8, $0x0000000000000010
+DATA cbd78f27758acb8b0<>+40(SB)/8, $0x0000000000000020
+DATA cbd78f27758acb8b0<>+48(SB)/8, $0x0000000000000040
+DATA cbd78f27758acb8b0<>+56(SB)/8, $0x0000000000000080
+GLOBL cbd78f27758acb8b0<>(SB), RODATA|NOPTR, $64
+
+// func keepWhereAVX512(dst []float64, x []float64, bitmap []uint64) int
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·keepWhereAVX512(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ bitmap_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -8(BX), BX
+	CMPQ SI, BX
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(CX)(SI*8)
+	KMOVB      (DX), K1
+	VMOVUPD    (CX)(SI*8), Z0
+	VMOVAPD.Z  Z0, K1, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	INCQ       DX
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
+
+l2:
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func addPairsAVX2(sums []int64, pairs []int64, leaves []uint16) int
+// Requires: AVX
+TEXT ·addPairsAVX2(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ pairs_base+24(FP), CX
+	MOVQ leaves_base+48(FP), DX
+	MOVQ leaves_len+56(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -4(BX), BX
+	CMPQ SI, BX
+	JG   l2
+
+l1:
+	MOVWLZX (DX)(SI*2), DI
+	SHLL    $0x06, DI
+	VMOVDQU (CX), X0
+	VPADDQ  (AX)(DI*1), X0, X0
+	VMOVDQU X0, (AX)(DI*1)
+	MOVWLZX 2(DX)(SI*2), DI
+	SHLL    $0x06, DI
+	VMOVDQU 16(CX), X0
+	VPADDQ  16(AX)(DI*1), X0, X0
+	VMOVDQU X0, 16(AX)(DI*1)
+	MOVWLZX 4(DX)(SI*2), DI
+	SHLL    $0x06, DI
+	VMOVDQU 32(CX), X0
+	VPADDQ  32(AX)(DI*1), X0, X0
+	VMOVDQU X0, 32(AX)(DI*1)
+	MOVWLZX 6(DX)(SI*2), DI
+	SHLL    $0x06, DI
+	VMOVDQU 48(CX), X0
+	VPADDQ  48(AX)(DI*1), X0, X0
+	VMOVDQU X0, 48(AX)(DI*1)
+	ADDQ    $0x40, CX
+	ADDQ    $0x00000004, SI
+	CMPQ    SI, BX
+	JLE     l1
+
+l2:
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
 // func lookupAVX2(dst []float64, values []float64, leaves []uint16) int
 // Requires: AVX
 TEXT ·lookupAVX2(SB), NOSPLIT, $0-80

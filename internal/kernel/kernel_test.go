@@ -183,7 +183,13 @@ func TestPartitionKernelsMatchGo(t *testing.T) {
 		FillWhere(leaves, moved, uint16(n%50/3))
 		values := fenced[float64](t, max(0, 64*n-3), 0)
 		Lookup(values, normals(r, n%50+1, 1), leaves)
-		return fmt.Sprint(rows, leaves, values)
+		some, pairs, sums := fenced[float64](t, len(values), 0), make([]int64, 2*len(values)), fenced[int64](t, 2*PairCopies*50, 0)
+		KeepWhere(some, values, moved)
+		for i := range pairs {
+			pairs[i] = r.Int64()
+		}
+		AddPairs(sums, pairs, leaves[:len(values)])
+		return fmt.Sprint(rows, leaves, values, some, sums)
 	})
 }
 

@@ -1,6 +1,9 @@
 package kernel
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // The kernels here trust every leaf to lie in the table it indexes.
 
@@ -11,6 +14,14 @@ func FillWhere(dst []uint16, bitmap []uint64, leaf uint16) {
 		for rest := bitmap[w]; rest != 0; rest &= rest - 1 {
 			dst[64*w+bits.TrailingZeros64(rest)] = leaf
 		}
+	}
+}
+
+// KeepWhere sets dst to x where the bitmap has a 1, and elsewhere to 0.
+func KeepWhere(dst, x []float64, bitmap []uint64) {
+	x, bitmap = x[:len(dst)], bitmap[:(len(dst)+63)/64]
+	for i := keepWhereVector(dst, x, bitmap); i < len(dst); i++ {
+		dst[i] = math.Float64frombits(math.Float64bits(x[i]) & -(bitmap[i/64] >> (i % 64) & 1))
 	}
 }
 
@@ -30,11 +41,15 @@ func Lookup(dst, values []float64, leaves []uint16) {
 	}
 }
 
-// AddPairs adds each row's pair of words to its leaf's.
+// PairCopies is how many pairs AddPairs keeps for each leaf, so that neighbouring
+// rows of one leaf do not wait for each other.
+const PairCopies = 4
+
+// AddPairs adds each row's pair of words to one of its leaf's.
 func AddPairs(sums, pairs []int64, leaves []uint16) {
 	pairs = pairs[:2*len(leaves)]
-	for i, leaf := range leaves {
-		sum, pair := (*[2]int64)(sums[2*int(leaf):]), (*[2]int64)(pairs[2*i:])
+	for i := addPairsVector(sums, pairs, leaves); i < len(leaves); i++ {
+		sum, pair := (*[2]int64)(sums[2*(PairCopies*int(leaves[i])+i%PairCopies):]), (*[2]int64)(pairs[2*i:])
 		sum[0] += pair[0]
 		sum[1] += pair[1]
 	}

@@ -29,6 +29,17 @@ func (s Stream) Below(n, position int) int {
 	return int(drawn)
 }
 
+// Bits returns the word at a position whose bits are each 1 with a chance below 1.
+// It compares 64 random fractions with the chance, a binary digit at a time.
+func (s Stream) Bits(chance float64, position int) (below uint64) {
+	digits, undecided := uint64(chance*(1<<63))<<1, ^uint64(0)
+	for i := 64 * position; undecided != 0 && digits != 0; i, digits = i+1, digits<<1 {
+		drawn, digit := s.At(i), -(digits >> 63)
+		below, undecided = below|undecided&digit&^drawn, undecided&^(digit^drawn)
+	}
+	return below
+}
+
 // Permutation returns the numbers from 0 to n-1 in a random order.
 func (s Stream) Permutation(n int) []int32 {
 	order := make([]int32, n)

@@ -123,6 +123,7 @@ func (e *emitter) runningSum(x, carry, zero vector) vector {
 // accumulate stores the running sums of each vector, on top of what is kept.
 func (e *emitter) accumulate(at []mem, values, carries []vector, keep, zero vector) {
 	for k, x := range values {
+		e.PREFETCHT0(at[k].Offset(2 * 256 * 8)) // the next column's
 		e.VMOVUPD(e.addInt(e.runningSum(x, carries[k], zero), e.and(keep, at[k])), at[k])
 	}
 }

@@ -10,6 +10,8 @@ func init() { families["leaves"] = leaves }
 func leaves(f *family) {
 	const lookupParameters = "dst, values []float64, leaves []uint16"
 	f.kernel("fillWhere", "dst []uint16, bitmap []uint64, leaf uint64", fillWhere)
+	f.kernel("keepWhere", "dst, x []float64, bitmap []uint64", keepByBits)
+	f.sharedKernel("addPairs", "sums, pairs []int64, leaves []uint16", addPairs)
 	f.sharedKernel("lookup", lookupParameters, lookupByLoads)
 	f.kernel("lookupFew", lookupParameters, func(e *emitter) {
 		if e.avx512() {
@@ -38,6 +40,43 @@ func fillWhere(e *emitter) {
 			e.VMOVUPD(blended, at)
 		}
 		e.ADDQ(operand.U32(128), dst)
+	}))
+}
+
+func keepByBits(e *emitter) {
+	dst, x, bitmap := e.base("dst"), e.base("x"), e.base("bitmap")
+	e.finish(e.loop(e.length("dst"), 8, func(i reg.Register) {
+		e.PREFETCHT1(mem{Base: x, Index: i, Scale: 8, Disp: 4096})
+		for first := 0; first < 8; first += e.lanes {
+			var mask op = e.K()
+			if e.avx512() {
+				e.KMOVB(mem{Base: bitmap}, mask)
+			} else {
+				bits, laneBits := e.vector(), e.table(1<<first, 2<<first, 4<<first, 8<<first)
+				e.VPBROADCASTB(mem{Base: bitmap}, bits)
+				mask = e.vector()
+				e.VPCMPEQQ(laneBits, e.and(bits, laneBits), mask)
+			}
+			e.VMOVUPD(e.keepWhere(mask, e.load(mem{Base: x, Index: i, Scale: 8, Disp: 8 * first})), mem{Base: dst, Index: i, Scale: 8, Disp: 8 * first})
+		}
+		e.INCQ(bitmap)
+	}))
+}
+
+func addPairs(e *emitter) {
+	const copies = 4
+	sums, pairs, leaves := e.base("sums"), e.base("pairs"), e.base("leaves")
+	e.finish(e.loop(e.length("leaves"), copies, func(i reg.Register) {
+		for k := range copies {
+			leaf, pair := e.GP64(), e.XMM()
+			e.MOVWLZX(mem{Base: leaves, Index: i, Scale: 2, Disp: 2 * k}, leaf.As32())
+			e.SHLL(operand.U8(6), leaf.As32())
+			sum := mem{Base: sums, Index: leaf, Scale: 1, Disp: 16 * k}
+			e.VMOVDQU(mem{Base: pairs, Disp: 16 * k}, pair)
+			e.VPADDQ(sum, pair, pair)
+			e.VMOVDQU(pair, sum)
+		}
+		e.ADDQ(operand.U8(16*copies), pairs)
 	}))
 }
 
