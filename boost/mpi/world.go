@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -84,33 +83,31 @@ func (w *World) Gather(message []byte) [][]byte {
 	}
 }
 
-// ErrAlone marks the failure of a rank that the others are still waiting for.
-// Report it, and call [World.Abort].
-var ErrAlone = errors.New("ending the job")
-
-// Leave ends MPI, given how this rank's work ended. If all ranks leave, one of
-// them gets a failure back to report: the lowest that had one.
-func (w *World) Leave(failure error) error {
-	for began, allLeft := time.Now(), w.announceLeaving(); !allLeft(); time.Sleep(time.Millisecond) {
-		if failure != nil && time.Since(began) > grace {
-			return fmt.Errorf("rank %d is %w: %w", w.rank, ErrAlone, failure)
+// Leave ends MPI, given how this rank's work ended. If any rank failed, Leave
+// does not return: report is called on the lowest such rank, and the whole job
+// ends with the exit status that it gives.
+func (w *World) Leave(failure error, report func(error) (status int)) {
+	began, allLeft := time.Now(), w.announceLeaving()
+	for ; !allLeft(); time.Sleep(time.Millisecond) {
+		if failure != nil && time.Since(began) > grace { // the others are waiting in a sum
+			w.fail(failure, report)
 		}
 	}
 	failed := make([]int64, w.ranks)
 	if failure != nil {
 		failed[w.rank] = 1
 	}
-	w.Sum(failed)
+	if w.Sum(failed); slices.Index(failed, 1) == w.rank {
+		w.fail(failure, report)
+	}
+	w.Sum(failed) // the others wait here for the failed rank to end the job
 	w.finish()
 	runtime.UnlockOSThread()
-	switch {
-	case slices.Index(failed, 1) != w.rank:
-		return nil
-	case w.rank > 0:
-		return fmt.Errorf("rank %d: %w", w.rank, failure)
-	}
-	return failure
 }
 
-// Abort ends every process of the job, this one too, with an exit status.
-func (w *World) Abort(status int) { w.abort(status) }
+func (w *World) fail(failure error, report func(error) int) {
+	if w.rank > 0 {
+		failure = fmt.Errorf("rank %d: %w", w.rank, failure)
+	}
+	w.abort(report(failure))
+}

@@ -57,11 +57,11 @@ func (r *ranks) run(inputs []string, work func() error) (err error) {
 	if err == nil {
 		r.app.note(fmt.Sprintf("note: %d ranks of %d thread(s); rank 0 sent %.1f MB", r.Ranks(), r.app.threads, float64(r.world.Sent())/1e6))
 	}
-	if err = r.world.Leave(err); errors.Is(err, mpi.ErrAlone) {
+	r.world.Leave(err, func(err error) int {
 		own.warn("coppice: " + strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1))
-		r.world.Abort(1)
-	}
-	return err
+		return 1
+	})
+	return nil
 }
 
 // compare refuses a path under which the ranks find different files. Each would
