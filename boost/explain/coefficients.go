@@ -38,7 +38,7 @@ func Equations(m *boost.Model) (equations []Equation, whole bool) {
 		}
 		equations = append(equations, equation)
 	}
-	return equations, equations != nil && len(p.trees)+len(p.splines)+len(p.foreign) == 0
+	return equations, equations != nil && p.trees == nil && !p.hasSplines && p.foreign == nil
 }
 
 func (e *Equation) add(feature *data.Feature, column int, term *linear.Term) {

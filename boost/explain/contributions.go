@@ -69,12 +69,9 @@ func newContributor(p *parts, outputs, threads int) *contributor {
 	}
 	for k, equation := range p.equations {
 		c.means[k] += equation.Intercept
-		for _, term := range equation.Terms {
-			c.means[k] += term.Mean
-		}
 	}
-	for _, term := range p.splines {
-		c.means[term.Output] += term.Mean
+	for _, t := range p.terms {
+		c.means[t.output] += t.mean
 	}
 	return c
 }
@@ -138,19 +135,11 @@ func (c *contributor) explainBlock(w *shapWorker, features []data.Column, first,
 		w.walker.sums = w.sums[c.trees[i].Output]
 		w.add(&c.trees[i])
 	}
-	addTerm := func(output, feature int, at func(float64) float64, mean float64) {
-		sums := w.sums[output][c.features.Origin(feature)]
-		for i, value := range w.values[feature] {
-			sums[i] += at(value) - mean
+	for _, t := range c.terms {
+		sums := w.sums[t.output][c.features.Origin(t.feature)]
+		for i, value := range w.values[t.feature] {
+			sums[i] += t.at(value) - t.mean
 		}
-	}
-	for k, equation := range c.equations {
-		for _, term := range equation.Terms {
-			addTerm(k, term.Feature, term.At, term.Mean)
-		}
-	}
-	for _, term := range c.splines {
-		addTerm(term.Output, term.Feature, term.At, term.Mean)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/coppice-ml/coppice/data"
-	"github.com/coppice-ml/coppice/internal/team"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/coppice-ml/coppice/data"
 )
 
 // Dependence is a model's mean prediction when one column is set to each of some
@@ -38,15 +38,10 @@ func (s *Sample) Dependences(ctx context.Context, names []string) ([]Dependence,
 	if err != nil {
 		return nil, fmt.Errorf("dependence: %w", err)
 	}
-	all, pool := make([]Dependence, len(columns)), team.NewPool(s.threads)
-	defer pool.Close()
-	spread := s.thinned(dependenceRows)
-	pool.Run(len(columns), func(_, i int) {
-		if ctx.Err() == nil {
-			all[i] = spread.dependence(columns[i], s.grid(columns[i]))
-		}
+	all, thin := make([]Dependence, len(columns)), s.thinned(dependenceRows)
+	return all, thin.eachColumn(ctx, columns, func(i int, rescore rescorer) {
+		all[i] = thin.dependence(columns[i], s.grid(columns[i]), rescore)
 	})
-	return all, ctx.Err()
 }
 
 // thinned returns at most so many rows, evenly spaced, since the table may be sorted.
@@ -65,10 +60,10 @@ func (s *Sample) thinned(rows int) *Sample {
 	return &thin
 }
 
-func (s *Sample) dependence(column int, grid []float64) Dependence {
+func (s *Sample) dependence(column int, grid []float64, rescore rescorer) Dependence {
 	feature := &s.features[column]
 	d := Dependence{Column: feature.Field, Values: grid, Means: make([][]float64, len(s.scores))}
-	rescore, values := s.rescorer(column, s.rows), make([]float64, s.rows)
+	values := make([]float64, s.rows)
 	for _, value := range grid {
 		fill(values, value)
 		predictions := rescore(values)

@@ -25,10 +25,18 @@ type parts struct {
 	trees    []leafyTree
 	// equations has one for each output, or is nil if no round is linear.
 	equations []linear.Equation
-	splines   spline.Terms
-	// treeless is every function that is not in trees, and foreign those of them
-	// that cannot be looked into.
-	treeless, foreign []learner.Function
+	// terms are those of the equations and the splines.
+	terms      []term
+	hasSplines bool
+	// foreign is the functions that cannot be looked into.
+	foreign []learner.Function
+}
+
+// term is a function of one feature, with its mean on the training rows.
+type term struct {
+	output, feature int
+	at              func(value float64) float64
+	mean            float64
 }
 
 // leafyTree is a tree, with each leaf's terms if its leaves are linear.
@@ -48,23 +56,29 @@ func takeApart(m *boost.Model) *parts {
 				for i := range f {
 					p.trees = append(p.trees, leafyTree{&f[i], nil, r})
 				}
-				continue
 			case linearleaf.Model:
 				for i := range f.Trees {
 					p.trees = append(p.trees, leafyTree{&f.Trees[i], f.Terms[i], r})
 				}
-				continue
 			case linear.Model:
 				hasLinear = true
 			case spline.Terms:
+				p.hasSplines = true
 			default:
 				p.foreign = append(p.foreign, function)
 			}
-			p.treeless = append(p.treeless, function)
 		}
 	}
-	if p.splines = spline.Collapse(p.treeless); hasLinear {
-		p.equations = linear.Collapse(p.treeless, shape)
+	if hasLinear {
+		p.equations = linear.Collapse(m.Functions(), shape)
+	}
+	for k, equation := range p.equations {
+		for _, t := range equation.Terms {
+			p.terms = append(p.terms, term{k, t.Feature, t.At, t.Mean})
+		}
+	}
+	for _, t := range spline.Collapse(m.Functions()) {
+		p.terms = append(p.terms, term{t.Output, t.Feature, t.At, t.Mean})
 	}
 	return p
 }
@@ -94,35 +108,17 @@ func (t leafyTree) function() learner.Function {
 	return linearleaf.Model{Trees: tree.Trees{*t.Tree}, Terms: [][][]linearleaf.Term{t.terms}}
 }
 
-// treelessFeatures lists what the other functions may read, with repeats.
-func (p *parts) treelessFeatures() (features []int) {
-	if len(p.foreign) > 0 {
-		for j := range p.features {
-			features = append(features, j)
-		}
-	}
-	for _, equation := range p.equations {
-		for _, term := range equation.Terms {
-			features = append(features, term.Feature)
-		}
-	}
-	for _, term := range p.splines {
-		features = append(features, term.Feature)
-	}
-	return features
-}
-
 // used says which features can change a score, themselves or by what is derived from them.
 func (p *parts) used() []bool {
-	used := make([]bool, len(p.features))
-	mark := func(features []int) {
-		for _, j := range features {
-			used[j], used[p.features.Origin(j)] = true, true
-		}
+	used := slices.Repeat([]bool{len(p.foreign) > 0}, len(p.features))
+	mark := func(j int) { used[j], used[p.features.Origin(j)] = true, true }
+	for _, t := range p.terms {
+		mark(t.feature)
 	}
-	mark(p.treelessFeatures())
 	for _, t := range p.trees {
-		mark(t.features())
+		for _, j := range t.features() {
+			mark(j)
+		}
 	}
 	return used
 }
@@ -150,7 +146,7 @@ type Gain struct {
 // Gains needs no rows, but sees only a model's trees.
 func Gains(m *boost.Model) Gain {
 	p, total := takeApart(m), 0.0
-	gain := Gain{make([]float64, p.columns), make([]int, p.columns), len(p.trees), len(p.treeless) == 0}
+	gain := Gain{make([]float64, p.columns), make([]int, p.columns), len(p.trees), p.equations == nil && !p.hasSplines && p.foreign == nil}
 	for _, t := range p.trees {
 		for i := range t.Splits {
 			column, fall := p.features.Origin(int(t.Splits[i].Feature)), max(0, t.Splits[i].Gain)

@@ -59,13 +59,9 @@ func Permute(ctx context.Context, m *boost.Model, source data.Source, options Sh
 		return metric.Measure(objective)
 	}
 	p := &Permutation{metric.Name, measure(s.scores), s.rows, make([]float64, s.columns), make([]float64, s.columns)}
-	pool := team.NewPool(options.Threads)
-	defer pool.Close()
-	pool.Run(s.columns, func(_, column int) {
-		if !s.used[column] || ctx.Err() != nil {
-			return
-		}
-		rescore, rises := s.rescorer(column, s.rows), make([]float64, repeats)
+	columns := slices.DeleteFunc(positions(s.columns), func(column int) bool { return !s.used[column] })
+	return p, s.eachColumn(ctx, columns, func(i int, rescore rescorer) {
+		column, rises := columns[i], make([]float64, repeats)
 		for repeat := range rises {
 			shuffled := make([]float64, s.rows)
 			for i, row := range random.Stream(options.Seed).Fork(column).Fork(repeat).Permutation(s.rows) {
@@ -78,7 +74,6 @@ func Permute(ctx context.Context, m *boost.Model, source data.Source, options Sh
 		mean, deviation := stat.MeanStdDev(rises, nil)
 		p.Rises[column], p.Errors[column] = mean, stat.StdErr(deviation, float64(repeats))
 	})
-	return p, ctx.Err()
 }
 
 // drawLabelled reads the rows as a run that adds rounds would, and holds the sample out.

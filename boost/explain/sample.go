@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
 )
 
 // DefaultRows is the size of a sample unless another is asked for.
@@ -51,12 +52,10 @@ type Sample struct {
 	values, start [][]float64
 
 	// These are set once all the rows are in.
-	encoded    []data.Column
-	scores     [][]float64
-	treesOf    [][]int // by column
-	inTreeless []bool
-	// others scores the functions that are not trees.
-	others func() []learner.Scorer
+	encoded []data.Column
+	scores  [][]float64
+	treesOf [][]int // by column
+	termsOf [][]term
 }
 
 func newSample(m *boost.Model, threads int) *Sample {
@@ -121,7 +120,7 @@ func (s *Sample) finish() {
 			s.encoded[j] = s.encode(j, s.values[j])
 		}
 	}
-	s.treesOf, s.inTreeless = make([][]int, s.columns), make([]bool, s.columns)
+	s.treesOf, s.termsOf = make([][]int, s.columns), make([][]term, s.columns)
 	for i, t := range s.trees {
 		for _, j := range t.features() {
 			if own := &s.treesOf[s.features.Origin(j)]; len(*own) == 0 || (*own)[len(*own)-1] != i {
@@ -129,11 +128,13 @@ func (s *Sample) finish() {
 			}
 		}
 	}
-	for _, j := range s.treelessFeatures() {
-		s.inTreeless[s.features.Origin(j)] = true
+	for _, t := range s.terms {
+		column := s.features.Origin(t.feature)
+		s.termsOf[column] = append(s.termsOf[column], t)
 	}
-	s.others = sync.OnceValue(func() []learner.Scorer { return learner.Combine(s.treeless, s.model.Shape()) })
-	s.scores = firstRows(s.start, s.rows)
+	for _, start := range s.start {
+		s.scores = append(s.scores, slices.Clone(start))
+	}
 	addScores(s.scores, learner.Combine(s.model.Functions(), s.model.Shape()), s.encoded)
 }
 
@@ -153,51 +154,63 @@ func (s *Sample) encode(feature int, values []float64) data.Column {
 	return data.Column{Codes: codes, Levels: s.features[feature].Levels}
 }
 
-func firstRows(scores [][]float64, rows int) [][]float64 {
-	copied := make([][]float64, len(scores))
-	for k := range scores {
-		copied[k] = slices.Clone(scores[k][:rows])
-	}
-	return copied
-}
-
 func addScores(scores [][]float64, scorers []learner.Scorer, features []data.Column) {
 	for _, scorer := range scorers {
 		scorer.AddBatch(scores, features, 0)
 	}
 }
 
-// rescorer returns a function that scores the sample's first rows with other values
-// in one column. It runs only the parts of the model that read the column.
-func (s *Sample) rescorer(column, rows int) func(values []float64) [][]float64 {
-	var functions []learner.Function
+// rescorer scores the sample with other values in one column.
+type rescorer func(values []float64) [][]float64
+
+// eachColumn gives work the position and the rescorer of each of columns, on all threads.
+func (s *Sample) eachColumn(ctx context.Context, columns []int, work func(i int, rescore rescorer)) error {
+	pool := team.NewPool(s.threads)
+	defer pool.Close()
+	scratch := make([][]data.Column, pool.Size())
+	pool.Run(len(columns), func(worker, i int) {
+		if scratch[worker] == nil {
+			scratch[worker] = slices.Clone(s.encoded)
+		}
+		if ctx.Err() == nil {
+			work(i, s.rescorer(columns[i], scratch[worker]))
+		}
+	})
+	return ctx.Err()
+}
+
+// rescorer runs only the parts of the model that read the column. It borrows
+// features, a copy of the sample's.
+func (s *Sample) rescorer(column int, features []data.Column) rescorer {
+	functions := slices.Clone(s.foreign)
 	for _, i := range s.treesOf[column] {
 		functions = append(functions, s.trees[i].function())
 	}
-	scorers := learner.Combine(functions, s.model.Shape())
-	if s.inTreeless[column] {
-		scorers = append(scorers, s.others()...)
-	}
-	partOf := func(features []data.Column) [][]float64 {
-		part := make([][]float64, len(s.scores))
-		for k := range part {
-			part[k] = make([]float64, rows)
-		}
+	scorers, buffer := learner.Combine(functions, s.model.Shape()), make([]float64, s.rows)
+	scorePart := func() [][]float64 {
+		part := memory.Matrix[float64](len(s.scores), s.rows)
 		addScores(part, scorers, features)
+		for _, t := range s.termsOf[column] {
+			for i, value := range rowValues(&features[t.feature], 0, buffer) {
+				part[t.output][i] += t.at(value)
+			}
+		}
 		return part
 	}
-	own, features := partOf(s.encoded), slices.Clone(s.encoded)
+	own := scorePart()
 	return func(values []float64) [][]float64 {
 		features[column] = s.encode(column, values)
 		for j := s.columns; j < len(features); j++ {
 			if derivation := s.features[j].Derived; derivation.From == column {
-				features[j] = data.Column{Float64: make([]float64, rows)}
+				features[j] = data.Column{Float64: make([]float64, s.rows)}
 				for i, value := range values {
 					features[j].Float64[i] = derivation.Apply(value)
 				}
 			}
 		}
-		scores := partOf(features)
+		scores := scorePart()
+		features[column] = s.encoded[column]
+		copy(features[s.columns:], s.encoded[s.columns:])
 		for k := range scores {
 			kernel.Sub(scores[k], scores[k], own[k])
 			kernel.Add(scores[k], scores[k], s.scores[k])

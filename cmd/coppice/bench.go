@@ -34,7 +34,7 @@ type benchJob struct {
 func benchCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "bench DATA --target COLUMN", Short: "Compare weak learners on a table", Args: arguments("DATA"),
-		Example: "  coppice bench examples/penguins.csv --target body_mass_g\n  coppice bench flats.csv --target price --learners tree,tree:leaves=8,ridge+tree --report bench.html",
+		Example: "  coppice bench examples/penguins.csv --target species\n  coppice bench flats.csv --target price --learners tree,tree:leaves=8,ridge+tree --report bench.html",
 	}
 	flags := command.Flags()
 	job := &benchJob{app: a, flags: flags}

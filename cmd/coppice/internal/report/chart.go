@@ -170,12 +170,6 @@ func (c *chart) svg(width, height vg.Length) string {
 		"\n\txmlns:xlink=\"http://www.w3.org/1999/xlink\"", "").Replace(body)
 }
 
-// clipped is a line for which the plot makes no room beyond its axes.
-type clipped struct {
-	plot.Plotter
-	plot.DataRanger
-}
-
 var reference = draw.LineStyle{Color: color.Gray{Y: 90}, Width: 0.9, Dashes: []vg.Length{3, 3}}
 
 // addSeries returns the names that it put in the legend.
@@ -189,7 +183,7 @@ func (c *chart) addSeries(p *plot.Plot, legend *plot.Legend) (names []string) {
 		if i >= len(palette) {
 			line.Dashes = []vg.Length{6, 2}
 		}
-		p.Add(clipped{line, line})
+		p.Add(line)
 		dots := func(points plotter.XYs, radius vg.Length) {
 			p.Add(&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: line.Color, Radius: radius, Shape: draw.CircleGlyph{}}})
 		}

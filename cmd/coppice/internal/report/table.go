@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// terminalRows is the most rows of a ranked table that a terminal gets.
-	terminalRows = 25
-	// terminalWidth is the widest that a cell is shown there, unless it ends its row.
+	// The most rows of a ranked table that a terminal and a page get.
+	terminalRows, pageRows = 25, 2000
+	// terminalWidth is the widest that a terminal shows a cell, unless it ends its row.
 	terminalWidth = 48
 )
 
@@ -56,11 +56,17 @@ func (t *table) fills(row []string, j int) bool {
 	return j == len(row)-1 && (len(row) < len(t.head) || slices.Contains(t.words, j))
 }
 
-func (t *table) text() string {
-	rows, widths := append([][]string{t.head}, t.rows...), make([]int, len(t.head))
-	if t.ranked && len(t.rows) > terminalRows {
-		rows = append(rows[:1+terminalRows], []string{fmt.Sprintf("and %d more; --json and --report have them all", len(t.rows)-terminalRows)})
+// shown returns the head and the rows, cut short if they are ranked.
+func (t *table) shown(most int) [][]string {
+	rows := append([][]string{t.head}, t.rows...)
+	if t.ranked && len(t.rows) > most {
+		return append(rows[:1+most], []string{fmt.Sprintf("and %d more; --json has them all", len(t.rows)-most)})
 	}
+	return rows
+}
+
+func (t *table) text() string {
+	rows, widths := t.shown(terminalRows), make([]int, len(t.head))
 	for _, row := range rows {
 		for j, cell := range row {
 			if !t.fills(row, j) {
@@ -102,7 +108,7 @@ func (t *table) html() string {
 			least, most = min(least, length), max(most, length)
 		}
 	}
-	for i, row := range append([][]string{t.head}, t.rows...) {
+	for i, row := range t.shown(pageRows) {
 		tag := map[bool]string{true: "th", false: "td"}[i == 0]
 		all.WriteString("\n<tr>")
 		for j, cell := range row {
@@ -117,7 +123,7 @@ func (t *table) html() string {
 		}
 		if t.bars != nil && i == 0 {
 			all.WriteString("<th></th>")
-		} else if t.bars != nil {
+		} else if t.bars != nil && len(row) == len(t.head) {
 			all.WriteString("<td>" + bar(t.bars[i-1], least, most, cmp.Or(t.barWidth, 220)) + "</td>")
 		}
 		all.WriteString("</tr>")
