@@ -224,16 +224,23 @@ func (b *binner) fill(c *column, values *data.Column, first, rows int) {
 			}
 		case inEntries:
 			b.edges.Bin(b.bins[:], block)
-			for i, bin := range b.bins[:len(block)] {
-				if row := lo + i; bin != c.common {
-					if index != nil {
-						row = int(index[row])
-					}
-					c.rows, c.bytes = append(c.rows, uint32(first+row)), append(c.bytes, bin)
-				}
-			}
+			c.addEntries(b.bins[:len(block)], first, lo, index)
 		}
 	}
+}
+
+// addEntries takes the bins of a batch's values from lo on, whose rows are in index if it is set.
+func (c *column) addEntries(bins []uint8, first, lo int, index []int32) {
+	rows, entries := c.rows, c.bytes
+	for i, bin := range bins {
+		if row := lo + i; bin != c.common {
+			if index != nil {
+				row = int(index[row])
+			}
+			rows, entries = append(rows, uint32(first+row)), append(entries, bin)
+		}
+	}
+	c.rows, c.bytes = rows, entries
 }
 
 func codesToBins[T uint8 | uint16](bins []T, codes []int32) {

@@ -39,12 +39,11 @@ func newAccumulator(l *layout, p *packer) *accumulator {
 // build sets a group's columns in histogram from the rows picked by every
 // step-th cursor. If then is set, it finishes each bundle while that is in the cache.
 func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step int, then *expander) {
-	// A sparse group has too many cells to flush often, so it adds wide pairs.
-	narrow := a.packer.narrow && g.storage() != inEntries
+	narrow, sparse := a.packer.narrow && !g.crowded, g.storage() == inEntries
 	clear(a.load[:])
 	clear(a.flushed[:])
 	for i := 0; i < len(cursors); i += step {
-		if !narrow {
+		if !narrow || sparse {
 			a.add(g, cursors[i].picked)
 			continue
 		}
@@ -59,7 +58,7 @@ func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step 
 	first := 0
 	for j := range g.bundles {
 		if b := &g.bundles[j]; narrow {
-			a.flush(histogram, b, a.cells[first:], 1, a.flushed[j])
+			a.flush(histogram, b, a.cells[first:], 1, !sparse && a.flushed[j])
 		} else {
 			a.flush(histogram, b, a.cells[2*first:], 2, false)
 		}
@@ -126,10 +125,12 @@ func (a *accumulator) add(g *group, rows []uint32) {
 		for _, row := range rows {
 			addPair(cells, uint32(bins[row]), words[2*int(row)], words[2*int(row)+1])
 		}
+	case narrow && !g.crowded:
+		g.entries.AddNarrow(cells, words, rows)
 	default:
 		for _, row := range rows {
 			gradient, mass := a.packer.pair(row)
-			for _, cell := range g.entries[g.starts[row]:g.starts[row+1]] {
+			for _, cell := range g.entries.Cells[g.entries.Starts[row]:g.entries.Starts[row+1]] {
 				addPair(cells, cell, gradient, mass)
 			}
 		}

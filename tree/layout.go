@@ -14,10 +14,10 @@ import (
 type group struct {
 	bundles []bundle
 	matrix  kernel.BinMatrix // in bytes
-	// Row i's entries are entries[starts[i]:starts[i+1]], each a cell's position
-	// among the group's cells.
-	starts  []int
-	entries []uint32
+	entries kernel.SparseRows
+	// crowded says that a bin of a sparse group has too many rows for a narrow
+	// cell. Its cells are too many to flush often, so they are wide.
+	crowded bool
 }
 
 func (g *group) storage() storage { return g.bundles[0].columns[0].storage }
@@ -40,7 +40,7 @@ type layout struct {
 func newLayout(columns []column, fitted, watched, leaves, workers int, pool *team.Pool) *layout {
 	l := &layout{columns: columns, rows: fitted + watched, fitted: fitted}
 	var dense []*column
-	var sparse []bundle
+	var sparse [2][]bundle // the second are crowded
 	entries := 0
 	for j := range columns {
 		c := &columns[j]
@@ -51,18 +51,24 @@ func newLayout(columns []column, fitted, watched, leaves, workers int, pool *tea
 		case inWords:
 			l.groups = append(l.groups, group{bundles: []bundle{{columns: []*column{c}}}})
 		case inEntries:
-			sparse, entries = append(sparse, bundle{columns: []*column{c}}), entries+len(c.rows)
+			kind := asInt(len(c.bytes) > kernel.NarrowRows && mostAlike(c.bytes) > kernel.NarrowRows)
+			sparse[kind], entries = append(sparse[kind], bundle{columns: []*column{c}}), entries+len(c.rows)
 		}
 	}
 	// Taking a bundle's cells apart must cost less than a usual leaf's rows save.
 	bundles := bundleUp(dense, min(256, fitted/leaves))
-	l.sparse, l.updatesPerRow = len(sparse) > 0, len(bundles)+4*(len(l.groups)+entries/max(1, fitted))
+	l.sparse, l.updatesPerRow = len(sparse[0])+len(sparse[1]) > 0, len(bundles)+4*(len(l.groups)+entries/max(1, fitted))
 	for _, part := range evenParts(bundles, (len(bundles)+kernel.MaxColumns-1)/kernel.MaxColumns) {
 		l.groups = append(l.groups, group{bundles: part, matrix: transpose(part, fitted, pool)})
 	}
 	first := len(l.groups)
-	for _, part := range evenParts(sparse, workers) {
-		l.groups = append(l.groups, group{bundles: part})
+	for kind, bundles := range sparse {
+		// A group's cells should fit in the second-level cache, and a row should have several entries in each.
+		const columnsPerGroup, entriesPerRow = 2500, 8
+		count := min(len(bundles)/columnsPerGroup, entries/max(1, fitted)/entriesPerRow)
+		for _, part := range evenParts(bundles, max(1, count/workers)*workers) {
+			l.groups = append(l.groups, group{bundles: part, crowded: kind == 1})
+		}
 	}
 	pool.Run(len(l.groups)-first, func(_, i int) { l.groups[first+i].indexEntries(fitted) })
 	l.cutShards(workers, pool)
@@ -115,8 +121,12 @@ func (c *column) peak(lo, hi int) int32 {
 	if c.storage != inBytes || hi-lo > c.bins*kernel.NarrowRows/2 || hi-lo <= kernel.NarrowRows {
 		return int32(hi - lo)
 	}
+	return mostAlike(c.bytes[lo:hi])
+}
+
+func mostAlike(bins []uint8) int32 {
 	var counts [256]int32
-	for _, bin := range c.bytes[lo:hi] {
+	for _, bin := range bins {
 		counts[bin]++
 	}
 	return slices.Max(counts[:])
@@ -168,7 +178,7 @@ func (g *group) indexEntries(rows int) {
 			starts[row+1]++
 		}
 	})
-	g.starts, g.entries = starts[:rows+1], entries
+	g.entries = kernel.SparseRows{Starts: starts[:rows+1], Cells: entries}
 }
 
 // visitEntries goes through the entries in bands of rows that fit in the cache.

@@ -253,6 +253,7 @@ func everyStorage(r *rand.Rand, rows int) *puzzle {
 	for range 30 {
 		p.add(all, 0, func() float64 { return r.NormFloat64() * float64(r.IntN(30)/29) })
 	}
+	p.add(all, 0, func() float64 { return float64(r.IntN(13) / 12) }) // crowded, in a large table
 	p.sample = make([]uint64, wholeWords(rows))
 	for i := range rows {
 		p.gradients[i] += p.columns[11][i] + math.Mod(p.columns[12][i], 3) + 4*p.columns[13][i] - 4*p.columns[42][i]
@@ -269,7 +270,7 @@ func TestTreeIsTheSameHoweverItIsGrown(t *testing.T) {
 	defer kernel.Use(kernel.Active())
 	defer func(bytes int) { histogramCacheBytes = bytes }(histogramCacheBytes)
 	roomy := histogramCacheBytes
-	for _, rows := range []int{3000, 40_000} {
+	for _, rows := range []int{3000, 60_000} {
 		p := everyStorage(rand.New(rand.NewPCG(2, 2)), rows)
 		for variant, l := range []Learner{Plain(), Plain()} {
 			if l.Leaves, l.MinLeafRows = 90, 3; variant == 1 {

@@ -71,7 +71,7 @@ func (t table) work() int {
 
 // rate rises with the cost of a round, which keeps the round count affordable.
 func (t table) rate() float64 {
-	return min(max(0.03*power(float64(t.work())/1e6, 0.5), 0.03), 0.1)
+	return min(max(0.035*power(float64(t.work())/1e6, 0.4), 0.035), 0.1)
 }
 
 // sized returns a style's settings for a table.
@@ -158,7 +158,7 @@ func (r Recipe) candidates(d *boost.Dataset) []Recipe {
 	case r.Preset == Best && work > 30e6:
 		styles = styles[:3]
 	case r.Preset == Best:
-		styles, slowdown = bestStyles, 0.7
+		styles, slowdown = bestStyles, 0.6
 	case work > 5e6:
 		styles = styles[:2]
 	}

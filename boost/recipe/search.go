@@ -17,6 +17,8 @@ import (
 const (
 	MostRounds    = 5000
 	UsualPatience = 100
+	// mostTravel bounds the default preset's rounds times their rate.
+	mostTravel = 150
 	// worthBlending is how far, relatively, a candidate may trail the best.
 	worthBlending = 0.025
 )
@@ -46,11 +48,11 @@ func foldsFor(t table, preset string) (parts, used int) {
 		work /= 4
 	}
 	switch {
-	case t.rows < 1500 && work < 100e3:
+	case work < 12e3 || preset == Best && t.rows < 5000:
 		return 8, 8
-	case work < 1.2e6:
+	case work < 600e3:
 		return 4, 4
-	case work < 4e6:
+	case work < 3e6:
 		return 5, 2
 	default:
 		return min(max(t.rows/25_000, 5), 10), 1
@@ -103,9 +105,11 @@ func (s *search) try(ctx context.Context, candidate Recipe, position, count int)
 	}
 	options := cv.Options{Threads: s.in.Threads, Stride: method.Rounds}
 	if candidate.Rounds == nil {
-		method.Rounds, options.Stride = MostRounds, 10
+		if method.Rounds, options.Stride = MostRounds, 10; candidate.Preset != Best && candidate.onlyTrees() && candidate.LearningRate != nil {
+			method.Rounds = int(min(max(mostTravel/method.LearningRate, 500), MostRounds))
+		}
 		if candidate.Patience == nil {
-			method.Patience = int(min(max(4/method.LearningRate, 30), 150))
+			method.Patience = int(min(max(3/method.LearningRate, 30), 150))
 		}
 	}
 	metric, err := method.FindMetric(s.dataset.Loss())

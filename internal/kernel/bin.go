@@ -1,6 +1,10 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
 
 // Edges is up to 254 ascending bin edges, laid out as a binary search tree in
 // which the children of node i are 2i and 2i+1.
@@ -8,15 +12,14 @@ type Edges [256]float64
 
 // Set lays out ascending edges.
 func (e *Edges) Set(ascending []float64) {
-	for level := range 8 {
-		for i := range 1 << level {
-			e[1<<level+i] = math.Inf(1)
-			if rank := (2*i+1)<<(7-level) - 1; rank < len(ascending) {
-				e[1<<level+i] = ascending[rank]
-			}
-		}
+	*e = noEdges
+	for i, edge := range ascending {
+		height := bits.TrailingZeros(uint(i + 1))
+		e[(256+i+1)>>(height+1)] = edge
 	}
 }
+
+var noEdges = Edges(slices.Repeat([]float64{math.Inf(1)}, len(Edges{})))
 
 // Bin sets dst to 0 for NaN, and otherwise to 1 plus the number of edges below the value.
 func (e *Edges) Bin(dst []uint8, values []float64) {

@@ -31,6 +31,19 @@ func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride, co
 }
 
 //go:noescape
+func addSparseAVX2(cells, words []int64, rows []uint32, starts []int, entries []uint32) int
+
+func addSparseVector(cells, words []int64, rows []uint32, starts []int, entries []uint32) int {
+	switch active {
+	case AVX512:
+		return addSparseAVX2(cells, words, rows, starts, entries)
+	case AVX2:
+		return addSparseAVX2(cells, words, rows, starts, entries)
+	}
+	return 0
+}
+
+//go:noescape
 func flushNarrowAVX2(gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64) int
 
 //go:noescape

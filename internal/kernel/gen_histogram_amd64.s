@@ -6183,6 +6183,56 @@ l96:
 	VZEROUPPER
 	RET
 
+// func addSparseAVX2(cells []int64, words []int64, rows []uint32, starts []int, entries []uint32) int
+// Requires: AVX, CMOV, MMX+
+TEXT ·addSparseAVX2(SB), NOSPLIT, $0-128
+	MOVQ cells_base+0(FP), AX
+	MOVQ words_base+24(FP), CX
+	MOVQ rows_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ entries_base+96(FP), SI
+	MOVQ rows_len+56(FP), DI
+	LEAQ -1(DI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(DI), DI
+	CMPQ R9, DI
+	JG   l2
+
+l1:
+	MOVL       64(DX)(R9*4), R10
+	PREFETCHT0 (BX)(R10*8)
+	PREFETCHT0 (CX)(R10*8)
+	LEAQ       8(R9), R11
+	CMPQ       R11, R8
+	CMOVQGT    R8, R11
+	MOVL       (DX)(R11*4), R10
+	MOVQ       (BX)(R10*8), R11
+	PREFETCHT0 (SI)(R11*4)
+	PREFETCHT0 64(SI)(R11*4)
+	MOVL       (DX)(R9*4), R10
+	MOVQ       (BX)(R10*8), R11
+	MOVQ       8(BX)(R10*8), R12
+	MOVQ       (CX)(R10*8), R13
+	CMPQ       R11, R12
+	JGE        l4
+
+l3:
+	MOVL (SI)(R11*4), R10
+	ADDQ R13, (AX)(R10*8)
+	INCQ R11
+	CMPQ R11, R12
+	JL   l3
+
+l4:
+	ADDQ $0x00000001, R9
+	CMPQ R9, DI
+	JLE  l1
+
+l2:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
 // func flushNarrowAVX2(gradients []int64, masses []int64, cells []int64, keep int64, gradientShift uint64, countBits uint64) int
 // Requires: AVX, AVX2, MMX+
 TEXT ·flushNarrowAVX2(SB), NOSPLIT, $0-104

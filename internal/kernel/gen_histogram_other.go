@@ -12,6 +12,10 @@ func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride, co
 	return 0
 }
 
+func addSparseVector(cells, words []int64, rows []uint32, starts []int, entries []uint32) int {
+	return 0
+}
+
 func flushNarrowVector(gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64) int {
 	return 0
 }

@@ -108,10 +108,14 @@ func (p *Pool) drain(w int) {
 	for i := range p.workers {
 		queue := &p.workers[(w+i)%len(p.workers)].queue
 		for q := queue.Load(); q>>32 < q&(1<<32-1); q = queue.Load() {
+			// Claims shrink as the queue does, so that the workers end together.
 			// The job cannot end before a claimed piece does, so p.task is its own.
-			if queue.CompareAndSwap(q, q+1<<32) {
-				p.task(w, int(q>>32))
-				done++
+			first, count := q>>32, 1+(q&(1<<32-1)-q>>32)/16
+			if queue.CompareAndSwap(q, q+count<<32) {
+				for piece := range int(count) {
+					p.task(w, int(first)+piece)
+				}
+				done += int64(count)
 			}
 		}
 	}

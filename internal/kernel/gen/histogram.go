@@ -18,6 +18,7 @@ func histogram(f *family) {
 	const parameters = "cells, words []int64, rows []uint32, bins []uint8, stride, columns int"
 	f.sharedKernel("addNarrow", parameters, func(e *emitter) { addRows(e, false) })
 	f.sharedKernel("addWide", parameters, func(e *emitter) { addRows(e, true) })
+	f.sharedKernel("addSparse", "cells, words []int64, rows []uint32, starts []int, entries []uint32", addSparse)
 	f.kernel("flushNarrow", "gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64", flushNarrow)
 	f.kernel("flushWide", "gradients, masses, cells []int64, keep int64", flushWide)
 }
@@ -94,6 +95,41 @@ func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, widt
 		e.VPADDQ(cell, pair, sum)
 		e.VMOVDQU(sum, cell)
 	}
+}
+
+// addSparse fetches a row's start well ahead, and its entries once that has arrived.
+func addSparse(e *emitter) {
+	cells, words, rows, starts, entries := e.base("cells"), e.base("words"), e.base("rows"), e.base("starts"), e.base("entries")
+	count, last := e.length("rows"), e.GP64()
+	e.LEAQ(mem{Base: count, Disp: -1}, last)
+	e.finish(e.loop(count, 1, func(i reg.Register) {
+		row, at, end, word := e.GP64(), e.GP64(), e.GP64(), e.GP64()
+		e.MOVL(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * 16}, row.As32())
+		e.PREFETCHT0(mem{Base: starts, Index: row, Scale: 8})
+		e.PREFETCHT0(mem{Base: words, Index: row, Scale: 8})
+		e.LEAQ(mem{Base: i, Disp: 8}, at)
+		e.CMPQ(at, last)
+		e.CMOVQGT(last, at)
+		e.MOVL(mem{Base: rows, Index: at, Scale: 4}, row.As32())
+		e.MOVQ(mem{Base: starts, Index: row, Scale: 8}, at)
+		e.PREFETCHT0(mem{Base: entries, Index: at, Scale: 4})
+		e.PREFETCHT0(mem{Base: entries, Index: at, Scale: 4, Disp: 64})
+
+		e.MOVL(mem{Base: rows, Index: i, Scale: 4}, row.As32())
+		e.MOVQ(mem{Base: starts, Index: row, Scale: 8}, at)
+		e.MOVQ(mem{Base: starts, Index: row, Scale: 8, Disp: 8}, end)
+		e.MOVQ(mem{Base: words, Index: row, Scale: 8}, word)
+		next, done := e.newLabel(), e.newLabel()
+		e.CMPQ(at, end)
+		e.JGE(done)
+		e.mark(next)
+		e.MOVL(mem{Base: entries, Index: at, Scale: 4}, row.As32())
+		e.ADDQ(word, mem{Base: cells, Index: row, Scale: 8})
+		e.INCQ(at)
+		e.CMPQ(at, end)
+		e.JL(next)
+		e.mark(done)
+	}))
 }
 
 // runningSum returns the prefix sums of x on top of carry, and advances carry.
