@@ -49,13 +49,20 @@ func (h Huber) Gradients(dst [][]float64, labels []float64, scores [][]float64) 
 	kernel.Clamp(dst[0], dst[0], -threshold, threshold)
 }
 
-// Start gives the best constant under the threshold that the median leaves.
+// Start gives the constant that is best under the threshold that it leaves.
 func (h Huber) Start(o *Objective) []float64 {
-	median := o.residuals().constant(0, 0.5)
-	if h.Threshold == 0 {
-		o.followResiduals(median)
+	const mostTurns, settled = 20, 1e-9
+	constant := o.residuals().constant(0, 0.5)
+	if h.Threshold != 0 {
+		return []float64{o.descendToConstant(0, constant)}
 	}
-	return []float64{o.descendToConstant(0, median)}
+	for range mostTurns {
+		before, threshold := constant, o.followResiduals(constant)
+		if constant = o.descendToConstant(0, constant); !(math.Abs(constant-before) > settled*threshold) {
+			break
+		}
+	}
+	return []float64{constant}
 }
 
 // thresholdInMedians is 1.35 standard deviations of normal noise, at which the
@@ -63,8 +70,8 @@ func (h Huber) Start(o *Objective) []float64 {
 // short of half the rows.
 const thresholdInMedians = 2
 
-// followResiduals sets Huber's threshold from the residuals about a centre.
-func (o *Objective) followResiduals(centre float64) {
+// followResiduals sets Huber's threshold from the residuals about a centre, and returns it.
+func (o *Objective) followResiduals(centre float64) float64 {
 	huber, _ := o.current.(*bentHuber)
 	if huber.Threshold == 0 {
 		huber.Threshold = o.meanSize(centre) // only to guide the selection
@@ -74,6 +81,7 @@ func (o *Objective) followResiduals(centre float64) {
 		size = o.meanSize(centre)
 	}
 	huber.Threshold = thresholdInMedians * size
+	return huber.Threshold
 }
 
 // bentHuber has the curvature that a line search can use but a Newton direction

@@ -41,16 +41,28 @@ func (q *residualQuantiles) one(question selection) float64 {
 
 // constant returns the middle of the best constants, as the usual median is.
 func (q *residualQuantiles) constant(output int, level float64) float64 {
+	lowest, highest := q.bestRange(output, level)
+	return lowest + float64((highest-lowest)/2)
+}
+
+func (q *residualQuantiles) bestRange(output int, level float64) (lowest, highest float64) {
 	o := q.o
 	question := selection{values: q.residuals, parts: 1, weight: o.weight, level: level, size: o.meanSize(0)}
 	q.output, q.sign = output, 1
-	lowest := q.one(question)
+	lowest = q.one(question)
 	q.sign, question.level = -1, 1-level
-	return lowest + float64((-q.one(question)-lowest)/2)
+	return lowest, -q.one(question)
 }
 
-// leaves sets each leaf's lowest best value.
+// leaves sets each leaf's lowest best value. A lone leaf stays at 0 if that is as
+// good, so that trees with nothing to split keep the model's constant.
 func (q *residualQuantiles) leaves(output int, level float64, leafOf []uint16, values []float64) {
+	if len(values) == 1 {
+		if lowest, highest := q.bestRange(output, level); lowest < 0 && highest > 0 {
+			values[0] = 0
+			return
+		}
+	}
 	q.output, q.sign = output, 1
 	size := q.o.mean / float64(len(q.o.Scores))
 	q.selector.run(values, selection{values: q.residuals, parts: 1, weight: q.o.weight, leafOf: leafOf, level: level, size: size})

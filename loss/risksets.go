@@ -184,6 +184,9 @@ func (r *riskSets) aim(step Step) (room float64) {
 	r.centreOn(r.o.Scores[0])
 	r.stepping.Run(0, len(r.order))
 	r.largest = r.o.totals.Collect()[0].Max
+	if !slices.ContainsFunc(r.unordered, func(h float64) bool { return h != r.unordered[0] }) {
+		r.largest = 0 // moving every score alike changes nothing, so a search would follow rounding
+	}
 	r.aiming.Run(0, len(r.order))
 	return max(widestScore-r.spread, 0)
 }
