@@ -193,6 +193,14 @@ func TestWhatRanksCannotShareIsRefusedUnread(t *testing.T) {
 	}
 }
 
+func TestTimeLimitIsRefusedAcrossRanks(t *testing.T) {
+	t.Parallel()
+	wantError(t, teamtest.Run(2, func(reducer team.Reducer) error {
+		_, err := recipe.Train(context.Background(), unread{basic(50).table()}, recipe.Recipe{Target: "y", TimeLimit: new(1.0)}, recipe.Inputs{Reducer: reducer})
+		return err
+	}), "time-limit")
+}
+
 func TestRanksMakeThePlanOfOneProcess(t *testing.T) {
 	t.Parallel()
 	f, other, one := lopsided(generate("squared", 500, 1)), lopsided(generate("squared", 80, 2)), 1.0
