@@ -75,7 +75,7 @@ func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (le
 	}
 	levels = slices.Clone(all.Texts)
 	const manyLevels = 255
-	if dropSingletons && len(levels) > manyLevels {
+	if dropSingletons && len(levels) > manyLevels && all.mostlySingletons() {
 		levels = slices.DeleteFunc(levels, func(text string) bool { return all.Counts[all.index[text]] == 1 })
 	}
 	if len(levels) > most {
@@ -85,4 +85,15 @@ func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (le
 	}
 	slices.Sort(levels)
 	return levels, len(all.Texts)
+}
+
+// mostlySingletons says whether most rows have a text of their own, as in an ID.
+func (c *census) mostlySingletons() bool {
+	alone, rows := 0, 0
+	for _, count := range c.Counts {
+		if rows += count; count == 1 {
+			alone++
+		}
+	}
+	return 2*alone > rows
 }

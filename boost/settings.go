@@ -34,7 +34,7 @@ type Problem struct {
 	// Drop lists columns to ignore, and Categorical numbers to treat as categories.
 	Drop, Categorical []string
 	// DropSingletons makes a text that only one row has count as missing, in a
-	// column with more than 255. Nothing can be learned from it, and an ID is all such.
+	// column of more than 255 texts where most rows are such, as in an ID.
 	DropSingletons bool
 	// Time is a column that orders the rows for folds. It stays a feature.
 	Time string

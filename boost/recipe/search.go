@@ -19,7 +19,8 @@ const (
 	UsualPatience = 100
 	// mostTravel bounds the default preset's rounds times their rate.
 	mostTravel = 150
-	// worthBlending is how far, relatively, a candidate may trail the best.
+	// worthBlending is how far, relatively, a candidate may trail the best, besides
+	// what chance explains.
 	worthBlending = 0.025
 )
 
@@ -50,7 +51,7 @@ func foldsFor(t table, preset string) (parts, used int) {
 	switch {
 	case work < 12e3 || preset == Best && t.rows < 5000:
 		return 8, 8
-	case work < 600e3:
+	case work < 1e6:
 		return 4, 4
 	case work < 3e6:
 		return 5, 2
@@ -109,7 +110,7 @@ func (s *search) try(ctx context.Context, candidate Recipe, position, count int)
 			method.Rounds = int(min(max(mostTravel/method.LearningRate, 500), MostRounds))
 		}
 		if candidate.Patience == nil {
-			method.Patience = int(min(max(3/method.LearningRate, 30), 150))
+			method.Patience = int(min(max(4/method.LearningRate, 30), 150))
 		}
 	}
 	metric, err := method.FindMetric(s.dataset.Loss())
@@ -125,7 +126,7 @@ func (s *search) try(ctx context.Context, candidate Recipe, position, count int)
 		if s.in.Searching != nil {
 			s.in.Searching(Searching{position, count, round, metric.Name, mean})
 		}
-		if curve = append(curve, sign*mean); s.hopeless(curve) || settled(curve) || s.dataset.Data().Reducer.Ranks() == 1 && s.late() {
+		if curve = append(curve, sign*mean); s.hopeless(curve) || settled(curve) || s.late() {
 			return cv.ErrStop
 		}
 		return nil
@@ -159,24 +160,30 @@ func (s *search) hopeless(curve []float64) bool {
 }
 
 func (s *search) contends(value float64) bool {
-	return !slices.ContainsFunc(s.trials, func(t trial) bool { return value > t.value+worthBlending*math.Abs(t.value) })
+	heldOut := len(s.folds) * len(s.folds[0].HeldOut)
+	margin := worthBlending + 1.5/math.Sqrt(float64(max(1, heldOut)))
+	return !slices.ContainsFunc(s.trials, func(t trial) bool { return value > t.value+margin*math.Abs(t.value) })
 }
 
 // weigh gives each contender one vote, since held-out rows rank close rivals
-// poorly, and as many votes again to whichever helps the blend most.
+// poorly, and then further votes, one by one, to whichever trial helps the blend most.
 func (s *search) weigh(blending bool) []trial {
-	contenders := slices.DeleteFunc(slices.Clone(s.trials), func(t trial) bool { return !s.contends(t.value) })
-	if !blending || len(contenders) == 1 {
-		best := slices.MinFunc(contenders, func(a, b trial) int { return cmp.Compare(a.value, b.value) })
+	if !blending || len(s.trials) == 1 {
+		best := slices.MinFunc(s.trials, func(a, b trial) int { return cmp.Compare(a.value, b.value) })
 		best.weight = 1
 		return []trial{best}
 	}
-	votes := slices.Repeat([]float64{1}, len(contenders))
-	for range len(contenders) + 2 {
+	votes := make([]float64, len(s.trials))
+	for i, t := range s.trials {
+		if s.contends(t.value) {
+			votes[i] = 1
+		}
+	}
+	for range len(s.trials) + 2 {
 		best, lowest := 0, math.Inf(1)
 		for i := range votes {
 			votes[i]++
-			average := averaged(contenders, votes)
+			average := averaged(s.trials, votes)
 			value, _ := average.Measure(average.Metric)
 			if average.Metric.HigherIsBetter {
 				value = -value
@@ -187,10 +194,10 @@ func (s *search) weigh(blending bool) []trial {
 		}
 		votes[best]++
 	}
-	for i := range contenders {
-		contenders[i].weight = votes[i]
+	for i := range s.trials {
+		s.trials[i].weight = votes[i]
 	}
-	return contenders
+	return slices.DeleteFunc(s.trials, func(t trial) bool { return t.weight == 0 })
 }
 
 // averaged takes weights that need not add up to 1.

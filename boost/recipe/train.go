@@ -81,6 +81,12 @@ func Train(ctx context.Context, source data.Source, r Recipe, in Inputs) (*Resul
 	if r.Patience != nil && *r.Patience > 0 && !searches && in.Valid == nil && r.Stop == "" && in.Resume == nil {
 		return nil, errors.New("patience needs held-out rows: give a validation file")
 	}
+	if r.TimeLimit != nil && in.Reducer != nil && in.Reducer.Ranks() > 1 {
+		return nil, errors.New("time-limit cannot be kept across ranks, whose clocks would stop them at different rounds; give a round count")
+	}
+	if r.TimeLimit != nil && (in.Valid != nil || r.Stop != "") {
+		return nil, errors.New("time-limit would cut the choice of the best round short; give a round count or a patience")
+	}
 	dataset, err := Prepare(ctx, source, r, in)
 	if err != nil {
 		return nil, err
@@ -152,7 +158,7 @@ func (f *fitting) searchAndFit(ctx context.Context) (*Result, error) {
 	for i, t := range trials {
 		// More rows, and an average's lower variance, both bear more rounds.
 		if weights[i] = t.weight; t.Rounds == nil {
-			t.Rounds = new(int(math.Ceil(float64(t.rounds) * 1.15)))
+			t.Rounds = new(int(math.Ceil(float64(t.rounds) * 1.2)))
 		}
 		if len(trials) == 1 {
 			t.Seed = r.Seed
@@ -205,7 +211,7 @@ func (f *fitting) fit(ctx context.Context) (*Result, error) {
 	}
 	var cutShort *boost.Model
 	method.Resume, method.Observe = f.in.Resume, func(p boost.Progress) error {
-		if f.limit != nil && time.Since(f.in.Started).Seconds() > *f.limit && p.Round < p.Rounds && f.in.Valid == nil && f.dataset.Data().Reducer.Ranks() == 1 {
+		if f.limit != nil && time.Since(f.in.Started).Seconds() > *f.limit && p.Round < p.Rounds {
 			cutShort = p.Checkpoint()
 			return errTimeIsUp
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/coppice-ml/coppice/boost/recipe"
+	"github.com/coppice-ml/coppice/cmd/coppice/internal/report"
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/linear"
 )
@@ -24,7 +25,7 @@ type planJob struct {
 	ranks    *ranks
 	planning recipe.Planning
 
-	output, grid, pilot, future string
+	output, report, grid, pilot, future string
 }
 
 func planCommand(a *app) *cobra.Command {
@@ -52,6 +53,7 @@ func planCommand(a *app) *cobra.Command {
 	flags.BoolVar(&p.NoScale, "no-scale", false, "do not standardise the columns")
 	flags.StringSliceVar(&p.Drop, "drop", nil, "columns to ignore")
 	flags.StringSliceVar(&p.Categorical, "categorical", nil, "columns to treat as categories")
+	reportFlag(flags, &job.report)
 	job.tables = newTables(a, flags)
 	job.ranks = newRanks(job.tables, flags)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -78,7 +80,7 @@ func (j *planJob) run(ctx context.Context, path string) (err error) {
 	if j.flags.Changed("grid") {
 		p.Grid, err = recipe.ParseGrid(j.grid)
 	}
-	if err := cmp.Or(err, checkOutput(j.output, path, j.pilot, j.future)); err != nil {
+	if err := cmp.Or(err, checkOutput(j.output, path, j.pilot, j.future), checkReport(j.report, path, j.output, j.pilot, j.future)); err != nil {
 		return err
 	}
 	if p.Pilot, err = j.tables.open(j.pilot); err != nil {
@@ -107,7 +109,7 @@ func (j *planJob) run(ctx context.Context, path string) (err error) {
 		}
 		text += fmt.Sprintf("Saved %s. Train with: %s\n", j.output, shellLine(words))
 	}
-	return printResult(j.app, plan, text)
+	return cmp.Or(printResult(j.app, plan, text), report.Plan(source.Name(), plan, text).Save(j.report))
 }
 
 func (j *planJob) warnOf(plan *recipe.Plan, source data.Source) {

@@ -29,12 +29,12 @@ func (p *progress) update(done, total int, describe func() string) {
 		return
 	}
 	p.shown = time.Now()
+	if p.bar != nil && total != p.bar.GetMax() { // another phase, with a pace of its own
+		p.clear()
+	}
 	if p.bar == nil {
 		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(p.app.stderr), progressbar.OptionSetWidth(24),
 			progressbar.OptionSetPredictTime(true), progressbar.OptionClearOnFinish())
-	}
-	if total != p.bar.GetMax() {
-		p.bar.ChangeMax(total)
 	}
 	p.bar.Describe(describe())
 	_ = p.bar.Set(min(done, total-1)) // a bar that cannot be drawn is no failure

@@ -12,6 +12,7 @@ import (
 
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/recipe"
+	"github.com/coppice-ml/coppice/cmd/coppice/internal/report"
 	"github.com/coppice-ml/coppice/data"
 )
 
@@ -24,6 +25,7 @@ type trainJob struct {
 	ranks    *ranks
 	flags    *pflag.FlagSet
 
+	report                                        string
 	output, valid, plan, init, resume, checkpoint string
 	checkpointEvery                               time.Duration
 }
@@ -38,6 +40,7 @@ func trainCommand(a *app) *cobra.Command {
 	flags.StringVarP(&job.output, "output", "o", "model.json", "model file to write")
 	flags.StringVar(&job.valid, "valid", "", "table on which to choose the best round")
 	flags.StringVar(&job.plan, "plan", "", "plan whose learner, step, preprocessing and round count to use")
+	reportFlag(flags, &job.report)
 	job.settings = newSettings(a, flags)
 	flags.StringVar(&job.init, "init", "", "model to add rounds to, on any data")
 	flags.StringVar(&job.resume, "resume", "", "model or checkpoint to go on from, on the same data")
@@ -66,6 +69,9 @@ func (j *trainJob) run(ctx context.Context, path string, given recipe.Recipe) er
 	if err := cmp.Or(checkOutput(j.output, path, j.valid, j.plan, j.settings.config), checkOutput(j.checkpoint, path, j.valid, j.plan)); err != nil {
 		return err
 	}
+	if err := checkReport(j.report, path, j.output, j.checkpoint, j.valid, j.plan, j.init, j.resume, j.settings.config); err != nil {
+		return err
+	}
 	inputs, err := j.inputs()
 	if err != nil {
 		return err
@@ -83,7 +89,12 @@ func (j *trainJob) run(ctx context.Context, path string, given recipe.Recipe) er
 		j.describeTable(source.Name(), dataset, given)
 		j.ranks.noteIdle(dataset.Data().Rows)
 	}
-	inputs.Observe = j.observer(bar)
+	inputs.Observe, inputs.Started = j.observer(bar), started
+	inputs.Searching = func(s recipe.Searching) {
+		bar.update(s.Candidate, s.Candidates, func() string {
+			return fmt.Sprintf("trying settings %d/%d, round %d, held-out %s %.5g", s.Candidate+1, s.Candidates, s.Round, s.Metric, s.Value)
+		})
+	}
 	result, err := train(ctx, source, given, inputs)
 	bar.clear()
 	switch {
@@ -97,7 +108,10 @@ func (j *trainJob) run(ctx context.Context, path string, given recipe.Recipe) er
 	if err := result.Model.Save(j.output); err != nil {
 		return err
 	}
-	return j.summarise(result, time.Since(started))
+	if err := j.summarise(result, time.Since(started)); err != nil || j.report == "" {
+		return err
+	}
+	return report.Train(source.Name(), result).Save(j.report)
 }
 
 func (j *trainJob) trainer(given *recipe.Recipe) (func(context.Context, data.Source, recipe.Recipe, recipe.Inputs) (*recipe.Result, error), error) {
