@@ -12,6 +12,7 @@ import (
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/recipe"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/random"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/internal/team/teamtest"
 )
@@ -102,6 +103,25 @@ func TestRanksAgreeOnLargeTables(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			wantAsOneProcess(t, lopsided(generate(name, 40000, 1)), nil, pair{name, "tree"}.recipe("rounds=3"), sharings[1:]...)
 		})
+	}
+}
+
+func TestRanksAgreeOnEveryShapeOfTable(t *testing.T) {
+	t.Parallel()
+	wide := basic(40)
+	for j := range 60 {
+		wide = wide.with(fmt.Sprint("c", j), random.Stream(j).Uniform)
+	}
+	tall := lopsided(generate("squared", 30000, 1)).with("early", func(i int) float64 { return indicator(i < 1000) * u(31)(i) })
+	for _, learner := range recipe.Learners() {
+		t.Run(learner, func(t *testing.T) {
+			for _, f := range []frame{basic(1), basic(3), wide, tall} {
+				wantAsOneProcess(t, f, nil, plain("loss=squared learner=%s rounds=3", learner), sharings[3])
+			}
+		})
+	}
+	for _, learner := range []string{"linear", "ridge", "componentwise"} {
+		wantAsOneProcess(t, lopsided(generate("squared", 900, 1)), nil, plain("learner=%s rounds=200 stop=aic", learner), sharings[2])
 	}
 }
 
