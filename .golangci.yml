@@ -14,7 +14,6 @@ linters:
     - nolintlint
     - reassign
     - unconvert
-    - wastedassign
   settings:
     misspell:
       mode: restricted
