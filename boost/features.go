@@ -25,7 +25,7 @@ func (d *Dataset) settleFeatures(ctx context.Context, censuses []census, dropSin
 		if feature.Kind == data.Text {
 			var distinct int
 			if feature.Levels, distinct = censuses[0].levels(d.reducer, tree.MaxBins, dropSingletons); distinct > len(feature.Levels) {
-				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; all but the %d commonest count as missing", feature.Name, distinct, len(feature.Levels)))
+				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; the %d rarest count as missing", feature.Name, distinct, distinct-len(feature.Levels)))
 			}
 			d.noteLetterCase(feature.Name, feature.Levels)
 			censuses, filled[j] = censuses[1:], int64(distinct)

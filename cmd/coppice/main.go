@@ -64,11 +64,15 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return 0
+	if err := root.ExecuteContext(ctx); err != nil {
+		return a.fail(err)
 	}
-	_, _ = fmt.Fprintln(stderr, "coppice:", strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1))
+	return 0
+}
+
+// fail prints an error, and returns the exit status for it.
+func (a *app) fail(err error) int {
+	a.warn("coppice: " + strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1))
 	if errors.Is(err, context.Canceled) {
 		return 128 + int(syscall.SIGINT)
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -57,10 +56,7 @@ func (r *ranks) run(inputs []string, work func() error) (err error) {
 	if err == nil {
 		r.app.note(fmt.Sprintf("note: %d ranks of %d thread(s); rank 0 sent %.1f MB", r.Ranks(), r.app.threads, float64(r.world.Sent())/1e6))
 	}
-	r.world.Leave(err, func(err error) int {
-		own.warn("coppice: " + strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1))
-		return 1
-	})
+	r.world.Leave(err, own.fail)
 	return nil
 }
 

@@ -1,0 +1,176 @@
+package cv_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/cv"
+	"github.com/coppice-ml/coppice/data"
+)
+
+type columns struct {
+	x, y, time, weight []float64
+	class, group       []string
+}
+
+func generate(rows int) (c columns) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for i := range rows {
+		x := float64(r.IntN(100))
+		c.x, c.y = append(c.x, x), append(c.y, math.Sin(x/10)+r.NormFloat64())
+		c.time, c.weight = append(c.time, float64(r.IntN(40))), append(c.weight, float64(min(1, i%10)))
+		c.class, c.group = append(c.class, []string{"rare", "common"}[min(1, i%20)]), append(c.group, fmt.Sprint("g", r.IntN(60)))
+	}
+	c.class[7] = "only"
+	return c
+}
+
+func prepare(t *testing.T, problem boost.Problem, series ...data.Series) *boost.Dataset {
+	t.Helper()
+	table, err := data.NewTable("table", series...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := boost.Prepare(t.Context(), table, problem)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(d.Close)
+	return d
+}
+
+func split(t *testing.T, d *boost.Dataset, count, wanted int) []cv.Fold {
+	t.Helper()
+	folds, err := cv.SplitLast(d, count, wanted, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return folds
+}
+
+func at[T float64 | string](values []T, rows []int32) (picked []T) {
+	for _, row := range rows {
+		picked = append(picked, values[row])
+	}
+	return picked
+}
+
+func TestFoldsShareEachClassEvenly(t *testing.T) {
+	c := generate(1000)
+	d := prepare(t, boost.Plain("class").Problem, data.Numbers("x", c.x), data.Texts("class", c.class))
+	var heldOut []int32
+	for k, fold := range split(t, d, 5, 5) {
+		rare := len(slices.DeleteFunc(at(c.class, fold.HeldOut), func(class string) bool { return class != "rare" }))
+		if rare != 10 || len(fold.Fitted)+len(fold.HeldOut) != 1000 || !slices.Contains(fold.Fitted, 7) {
+			t.Errorf("fold %d holds out %d rare rows of %d, and fits %d", k, rare, len(fold.HeldOut), len(fold.Fitted))
+		}
+		heldOut = append(heldOut, fold.HeldOut...)
+	}
+	if slices.Sort(heldOut); len(heldOut) != 999 || len(slices.Compact(heldOut)) != 999 {
+		t.Error("every row but the class of one must be held out once")
+	}
+}
+
+func TestFoldsKeepGroupsWholeAndThePastFirst(t *testing.T) {
+	c := generate(1000)
+	series := []data.Series{data.Numbers("y", c.y), data.Numbers("time", c.time), data.Texts("group", c.group)}
+	for _, fold := range split(t, prepare(t, boost.Problem{Roles: boost.Roles{Target: "y", Group: "group"}}, series...), 4, 4) {
+		fitted := at(c.group, fold.Fitted)
+		if slices.ContainsFunc(at(c.group, fold.HeldOut), func(g string) bool { return slices.Contains(fitted, g) }) || math.Abs(float64(len(fold.HeldOut))-250) > 25 {
+			t.Errorf("a group is split, or %d rows are not a fair share", len(fold.HeldOut))
+		}
+	}
+	timed := prepare(t, boost.Problem{Roles: boost.Roles{Target: "y"}, Time: "time"}, series...)
+	for _, fold := range split(t, timed, 4, 4) {
+		if slices.Max(at(c.time, fold.Fitted)) >= slices.Min(at(c.time, fold.HeldOut)) || math.Abs(float64(len(fold.HeldOut))-200) > 40 {
+			t.Errorf("a fold sees its future, or %d rows are not a fair share", len(fold.HeldOut))
+		}
+	}
+	if _, err := cv.Split(timed, 40, 0); !errors.Is(err, cv.ErrTooFew) {
+		t.Errorf("40 folds of 40 times give %v", err)
+	}
+}
+
+func TestRunEqualsTrainingEachFoldByItself(t *testing.T) {
+	c, settings := generate(900), boost.Plain("y")
+	d := prepare(t, settings.Problem, data.Numbers("x", c.x), data.Numbers("y", c.y))
+	folds := split(t, d, 3, 3)
+	result, err := cv.Run(t.Context(), d, folds, settings.Method, cv.Options{Threads: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var models []*boost.Model
+	var curves [][]float64
+	for _, fold := range folds {
+		fitted, _ := data.NewTable("fitted", data.Numbers("x", at(c.x, fold.Fitted)), data.Numbers("y", at(c.y, fold.Fitted)))
+		own, err := boost.Train(t.Context(), fitted, settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		validated := settings
+		validated.Valid, _ = data.NewTable("held", data.Numbers("x", at(c.x, fold.HeldOut)), data.Numbers("y", at(c.y, fold.HeldOut)))
+		watched, err := boost.Train(t.Context(), fitted, validated)
+		if err != nil {
+			t.Fatal(err)
+		}
+		models, curves = append(models, own.Model), append(curves, watched.History.Valid)
+	}
+	bestRound := func(folds ...int) int {
+		sums := make([]float64, settings.Rounds)
+		for _, k := range folds {
+			for round, value := range curves[k] {
+				sums[round] += value
+			}
+		}
+		return 1 + slices.Index(sums, slices.Min(sums))
+	}
+	if want := bestRound(0, 1, 2); result.Rounds != want || want == settings.Rounds {
+		t.Errorf("the best round is %d, want %d", result.Rounds, want)
+	}
+	for k, fold := range result.Folds {
+		held, _ := data.NewTable("held", data.Numbers("x", at(c.x, fold.HeldOut)))
+		round := bestRound((k+1)%3, (k+2)%3)
+		if want, _ := models[k].First(round).Scores(t.Context(), held); fold.Rounds != round || !reflect.DeepEqual(fold.Scores, want) {
+			t.Errorf("fold %d is scored at round %d, and the others chose %d", k, fold.Rounds, round)
+		}
+	}
+}
+
+func TestPredictionsLineUpWithTheSource(t *testing.T) {
+	c, settings := generate(500), boost.Plain("y")
+	settings.Weight, settings.Patience = "weight", 5
+	d := prepare(t, settings.Problem, data.Numbers("x", c.x), data.Numbers("y", c.x), data.Numbers("weight", c.weight))
+	result, err := cv.Run(t.Context(), d, split(t, d, 5, 5), settings.Method, cv.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, batch, err := result.Predictions(d, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row, prediction := range batch.Columns[0].Float64 {
+		if math.IsNaN(prediction) != (c.weight[row] == 0) || math.Abs(prediction-c.x[row]) > 6 {
+			t.Fatalf("row %d of weight %v and label %v gets %v", row, c.weight[row], c.x[row], prediction)
+		}
+	}
+}
+
+func TestSingleFoldIsJudgedInHalves(t *testing.T) {
+	c, settings := generate(2000), boost.Plain("y")
+	d := prepare(t, settings.Problem, data.Numbers("x", c.x), data.Numbers("y", c.y))
+	folds := split(t, d, 5, 1)
+	result, err := cv.Run(t.Context(), d, folds, settings.Method, cv.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	both := slices.Sorted(slices.Values(slices.Concat(result.Folds[0].HeldOut, result.Folds[1].HeldOut)))
+	if mean, standardError := result.Measure(result.Metric); !slices.Equal(both, folds[0].HeldOut) || math.Abs(mean-1) > 0.1 || !(standardError < 0.1) {
+		t.Errorf("the halves have %d rows and an error of %v ± %v, where the noise is 1", len(both), mean, standardError)
+	}
+}
