@@ -16,10 +16,13 @@ import (
 	"github.com/coppice-ml/coppice/loss"
 )
 
+// allPairs under -short has every loss and every learner, but not with each other.
 func allPairs() (pairs []pair) {
 	for _, name := range loss.Names() {
 		for _, learner := range recipe.Learners() {
-			pairs = append(pairs, pair{name, learner})
+			if !testing.Short() || learner == "tree" || name == "softmax" {
+				pairs = append(pairs, pair{name, learner})
+			}
 		}
 	}
 	return pairs
