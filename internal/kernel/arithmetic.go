@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // The functions here fill all of dst, which may be one of their inputs.
 
 // Add sets dst to x + y.
@@ -38,7 +40,11 @@ func Div(dst, x, y []float64) {
 func Max(dst, x, y []float64) {
 	x, y = x[:len(dst)], y[:len(dst)]
 	for i := maxVector(dst, x, y); i < len(dst); i++ {
-		dst[i] = larger(x[i], y[i])
+		bits, other := math.Float64bits(y[i]), math.Float64bits(x[i])
+		if x[i] > y[i] { // on integers, this compiles without a branch
+			bits = other
+		}
+		dst[i] = math.Float64frombits(bits)
 	}
 }
 

@@ -35,7 +35,8 @@ func LogisticValues(dst, labels, scores []float64) {
 	for i := logisticValuesVector(dst, labels, scores); i < len(dst); i++ {
 		s := scores[i]
 		odds := exp(-math.Abs(s))
-		dst[i] = larger(s, 0) - float64(labels[i]*s) + twiceAtanh(odds/(odds+2), 1)
+		positive := math.Float64frombits(math.Float64bits(s) &^ uint64(int64(math.Float64bits(s))>>63))
+		dst[i] = positive - float64(labels[i]*s) + twiceAtanh(odds/(odds+2))
 	}
 }
 
@@ -58,46 +59,35 @@ func LogisticDerivatives(gradients, curvatures, labels, scores []float64) {
 // exp reduces x by multiples of ln 2 and sums the Taylor series of the rest.
 func exp(x float64) float64 {
 	x = smaller(expLimit, larger(-expLimit, x))
-	shifted := math.FMA(math.Log2E, x, roundingShift)
+	shifted := float64(x*math.Log2E) + roundingShift
 	k := shifted - roundingShift
-	r := math.FMA(k, -ln2Low, math.FMA(k, -ln2High, x))
-	return float64(horner(expSeries[:], r) * math.Float64frombits((math.Float64bits(shifted)+1023)<<52))
+	r := x - float64(k*ln2High) - float64(k*ln2Low)
+	r2 := float64(r * r)
+	r4 := float64(r2 * r2)
+	tail := line(line(cubic(1./2, 1./6, 1./24, 1./120, r, r2), cubic(1./720, 1./5040, 1./40320, 1./362880, r, r2), r4),
+		line(line(1./3628800, 1./39916800, r), 1./479001600, r2), float64(r4*r4))
+	return float64((line(r, tail, r2) + 1) * math.Float64frombits((math.Float64bits(shifted)+1023)<<52))
 }
 
-// horner evaluates a polynomial whose terms ascend.
-func horner(terms []float64, x float64) float64 {
-	sum := terms[len(terms)-1]
-	for i := len(terms) - 2; i >= 0; i-- {
-		sum = math.FMA(sum, x, terms[i])
-	}
-	return sum
-}
+// line and cubic build polynomials by Estrin's scheme, whose chains are short.
+func line(a, b, x float64) float64 { return a + float64(b*x) }
 
-var expSeries = func() (terms [13]float64) {
-	terms[0] = 1
-	for i := 1; i < len(terms); i++ {
-		terms[i] = terms[i-1] / float64(i)
-	}
-	return terms
-}()
+func cubic(a, b, c, d, x, x2 float64) float64 { return line(line(a, b, x), line(c, d, x), x2) }
 
 // log splits x into a power of two and a factor near 1.
 func log(x float64) float64 {
 	const one, rootHalf = 0x3ff0000000000000, 0x3fe6a09e667f3bcd
 	bits := math.Float64bits(x) + (one - rootHalf)
 	m := math.Float64frombits(bits&(1<<52-1) + rootHalf)
-	return float64(float64(int(bits>>52)-1023)*math.Ln2) + twiceAtanh((m-1)/(m+1), 0)
+	return float64(float64(int(bits>>52)-1023)*math.Ln2) + twiceAtanh((m-1)/(m+1))
 }
 
-// twiceAtanh returns log((1+s)/(1-s)): for |s| up to 0.18 with reach 0, and up
-// to 1/3 with reach 1.
-func twiceAtanh(s float64, reach int) float64 {
-	return float64(horner(atanhSeries[:10+6*reach], float64(s*s)) * s)
+// twiceAtanh returns log((1+s)/(1-s)) for |s| up to 1/3.
+func twiceAtanh(s float64) float64 {
+	x := float64(s * s)
+	x2 := float64(x * x)
+	x4 := float64(x2 * x2)
+	low := line(cubic(2, 2./3, 2./5, 2./7, x, x2), cubic(2./9, 2./11, 2./13, 2./15, x, x2), x4)
+	high := line(cubic(2./17, 2./19, 2./21, 2./23, x, x2), cubic(2./25, 2./27, 2./29, 2./31, x, x2), x4)
+	return float64(line(low, high, float64(x4*x4)) * s)
 }
-
-var atanhSeries = func() (terms [16]float64) {
-	for i := range terms {
-		terms[i] = 2 / float64(2*i+1)
-	}
-	return terms
-}()

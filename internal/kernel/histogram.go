@@ -27,7 +27,11 @@ type BinMatrix struct {
 // AddNarrow adds each listed row's word to the cell of its bin in every column.
 func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
 	_, _ = cells[m.Columns*ColumnCells-1], rows[:len(rows)+RowSlack]
-	for _, row := range rows[addNarrowVector(cells, words, rows, m.Bins, m.Stride, m.Columns):] {
+	for i := addNarrowVector(cells, words, rows, m.Bins, m.Stride, m.Columns); i < len(rows); i++ {
+		if i%touchedRows == 0 {
+			m.touch(words, 1, rows[i:])
+		}
+		row := rows[i]
 		word := words[row]
 		bins, column := m.Bins[int(row)*m.Stride:][:m.Columns], unsafe.Pointer(&cells[0])
 		j := 0
@@ -44,10 +48,28 @@ func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
 	}
 }
 
+const touchedRows = 128
+
+// touch stands in for prefetching, which Go lacks: the cache misses of its short
+// loop overlap. It is not inlined, so that the loads are not thrown away.
+//
+//go:noinline
+func (m *BinMatrix) touch(words []int64, width int, rows []uint32) (sum int64) {
+	bins, stride := m.Bins, m.Stride
+	for _, row := range rows[:min(len(rows), touchedRows)] {
+		sum += int64(bins[int(row)*stride]) + words[width*int(row)]
+	}
+	return sum
+}
+
 // AddWide is AddNarrow for pairs of words.
 func (m *BinMatrix) AddWide(cells, words []int64, rows []uint32) {
 	_, _ = cells[2*m.Columns*ColumnCells-1], rows[:len(rows)+RowSlack]
-	for _, row := range rows[addWideVector(cells, words, rows, m.Bins, m.Stride, m.Columns):] {
+	for i := addWideVector(cells, words, rows, m.Bins, m.Stride, m.Columns); i < len(rows); i++ {
+		if i%touchedRows == 0 {
+			m.touch(words, 2, rows[i:])
+		}
+		row := rows[i]
 		gradient, mass := words[2*int(row)], words[2*int(row)+1]
 		for j, bin := range m.Bins[int(row)*m.Stride:][:m.Columns] {
 			cell := (*[2]int64)(unsafe.Add(unsafe.Pointer(&cells[0]), (j*ColumnCells+int(bin))*16))

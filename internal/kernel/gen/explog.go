@@ -2,6 +2,8 @@ package main
 
 import (
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -21,7 +23,7 @@ func explog(f *family) {
 	f.kernel("logisticValues", "dst, labels, scores []float64", func(e *emitter) {
 		e.eachBundle([]string{"dst", "labels", "scores"}, func(b bundler, at []bundle) {
 			odds := b.exp(b.do(e.or, b.load(at[2]), b.bits(signBit)))
-			curve := b.twiceAtanh(b.do(e.div, odds, b.do(e.add, odds, b.float(2))), 1)
+			curve := b.twiceAtanh(b.do(e.div, odds, b.do(e.add, odds, b.float(2))))
 			score := b.load(at[2])
 			b.store(b.do(e.add, b.do(e.sub, b.do(e.max, score, b.float(0)), b.do(e.mul, score, at[1])), curve), at[0])
 		})
@@ -48,13 +50,13 @@ type bundler struct {
 }
 
 // eachBundle is each with whole bundles first, and then single vectors.
-func (e *emitter) eachBundle(slices []string, body func(b bundler, at []bundle)) {
-	left, done := e.length(slices[0]), e.zeroScalar()
-	bases := make([]reg.Register, len(slices))
-	for k, slice := range slices {
+func (e *emitter) eachBundle(names []string, body func(b bundler, at []bundle)) {
+	left, done := e.length(names[0]), e.zeroScalar()
+	bases := make([]reg.Register, len(names))
+	for k, slice := range names {
 		bases[k] = e.base(slice)
 	}
-	for _, size := range []int{e.lanes / 2, 1} {
+	for _, size := range slices.Compact([]int{e.lanes/2 - 1, 1}) {
 		count := e.loop(left, size*e.lanes, func(i reg.Register) {
 			at := make([]bundle, len(bases))
 			for k, base := range bases {
@@ -95,55 +97,58 @@ func (b bundler) do(operation func(vector, op) vector, x, y bundle) bundle {
 	return b.each(func(v int) op { return operation(x[v].(vector), y[v]) })
 }
 
-// fma overwrites x with x*y + z, rounded once.
-func (b bundler) fma(x, y, z bundle) bundle {
-	for v := range x {
-		b.e.VFMADD213PD(z[v], y[v], x[v])
-	}
-	return x
-}
+// line returns a + c*x, rounding the product first.
+func (b bundler) line(a, c, x bundle) bundle { return b.do(b.e.add, b.do(b.e.mul, x, c), a) }
 
-// horner evaluates a polynomial whose terms ascend.
-func (b bundler) horner(terms []float64, x bundle) bundle {
-	sum := b.load(b.float(terms[len(terms)-1]))
-	for i := len(terms) - 2; i >= 0; i-- {
-		b.fma(sum, x, b.float(terms[i]))
+// estrin evaluates a polynomial of up to 16 ascending terms by halves, as the Go
+// forms spell out. It also returns the square of x.
+func (b bundler) estrin(terms []float64, x bundle) (value, square bundle) {
+	powers := []bundle{x}
+	for range 3 {
+		powers = append(powers, b.do(b.e.mul, powers[len(powers)-1], powers[len(powers)-1]))
 	}
-	return sum
+	var part func(terms []float64) bundle
+	part = func(terms []float64) bundle {
+		if len(terms) == 1 {
+			return b.float(terms[0])
+		}
+		level := bits.Len(uint(len(terms)-1)) - 1
+		return b.line(part(terms[:1<<level]), part(terms[1<<level:]), powers[level])
+	}
+	return part(terms), powers[1]
 }
 
 func (b bundler) exp(x bundle) bundle {
 	const limit, ln2High = 708, 0x1.62e42feep-1
-	e, series := b.e, []float64{1}
-	for i := 1; i <= 12; i++ {
-		series = append(series, series[i-1]/float64(i))
+	e := b.e
+	var series []float64
+	for n, factorial := 2.0, 2.0; n <= 12; n, factorial = n+1, factorial*(n+1) {
+		series = append(series, 1/factorial)
 	}
 	x = b.do(e.min, b.load(b.float(limit)), b.do(e.max, b.load(b.float(-limit)), x))
-	shifted := b.fma(b.load(b.float(math.Log2E)), x, b.float(roundingShift))
+	shifted := b.line(b.float(roundingShift), b.float(math.Log2E), x)
 	k := b.do(e.sub, shifted, b.float(roundingShift))
-	for _, part := range []float64{ln2High, math.Ln2 - ln2High} {
-		for v := range x {
-			e.VFNMADD231PD(e.float(part), k[v], x[v])
-		}
-	}
+	r := b.do(e.sub, b.do(e.sub, x, b.do(e.mul, k, b.float(ln2High))), b.do(e.mul, k, b.float(math.Ln2-ln2High)))
+	tail, r2 := b.estrin(series, r)
 	power := b.each(func(v int) op { return e.shiftLeft(e.addInt(shifted[v].(vector), e.table(1023)), 52) })
-	return b.do(e.mul, b.horner(series, x), power)
+	return b.do(e.mul, b.do(e.add, b.line(r, tail, r2), b.float(1)), power)
 }
 
 func (b bundler) log(x bundle) bundle {
 	const one, rootHalf = 0x3ff0000000000000, 0x3fe6a09e667f3bcd
 	e := b.e
-	bits := b.do(e.addInt, x, b.bits(one-rootHalf))
-	m := b.do(e.addInt, b.do(e.and, bits, b.bits(1<<52-1)), b.bits(rootHalf))
-	exponent := b.each(func(v int) op { return e.sub(e.smallToFloat(e.shiftRight(bits[v].(vector), 52)), e.float(1023)) })
-	near := b.twiceAtanh(b.do(e.div, b.do(e.sub, m, b.float(1)), b.do(e.add, m, b.float(1))), 0)
+	moved := b.do(e.addInt, x, b.bits(one-rootHalf))
+	m := b.do(e.addInt, b.do(e.and, moved, b.bits(1<<52-1)), b.bits(rootHalf))
+	exponent := b.each(func(v int) op { return e.sub(e.smallToFloat(e.shiftRight(moved[v].(vector), 52)), e.float(1023)) })
+	near := b.twiceAtanh(b.do(e.div, b.do(e.sub, m, b.float(1)), b.do(e.add, m, b.float(1))))
 	return b.do(e.add, b.do(e.mul, exponent, b.float(math.Ln2)), near)
 }
 
-func (b bundler) twiceAtanh(s bundle, reach int) bundle {
-	series := make([]float64, 10+6*reach)
+func (b bundler) twiceAtanh(s bundle) bundle {
+	series := make([]float64, 16)
 	for i := range series {
 		series[i] = 2 / float64(2*i+1)
 	}
-	return b.do(b.e.mul, b.horner(series, b.do(b.e.mul, s, s)), s)
+	sum, _ := b.estrin(series, b.do(b.e.mul, s, s))
+	return b.do(b.e.mul, sum, s)
 }
