@@ -75,7 +75,7 @@ func (j *planJob) run(ctx context.Context, path string) (err error) {
 	p := &j.planning
 	p.Radius, p.NoiseVariance, p.Step, p.L2, p.Threads = j.number("radius"), j.number("noise-variance"), j.number("step"), j.number("l2"), j.threads
 	if p.Reducer = j.ranks.Reducer; j.ranks.Rank() > 0 {
-		j.output = ""
+		j.output, j.report = "", ""
 	}
 	if j.flags.Changed("grid") {
 		p.Grid, err = recipe.ParseGrid(j.grid)

@@ -64,7 +64,7 @@ func trainCommand(a *app) *cobra.Command {
 func (j *trainJob) run(ctx context.Context, path string, given recipe.Recipe) error {
 	started := time.Now()
 	if j.ranks.Rank() > 0 {
-		j.output, j.checkpoint = "", ""
+		j.output, j.checkpoint, j.report = "", "", ""
 	}
 	if err := cmp.Or(checkOutput(j.output, path, j.valid, j.plan, j.settings.config), checkOutput(j.checkpoint, path, j.valid, j.plan)); err != nil {
 		return err
