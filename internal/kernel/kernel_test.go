@@ -208,6 +208,6 @@ func TestBinCountsTheEdgesBelow(t *testing.T) {
 				t.Fatalf("%v puts %v in bin %d", Active(), value, bins[i])
 			}
 		}
-		return fmt.Sprint(bins)
+		return string(bins)
 	})
 }
