@@ -164,12 +164,12 @@ func (g *grower) begin(n *node) {
 
 // work expands small leaves on one worker until there are none.
 func (g *grower) work(worker, _ int) {
-	g.mutex.Lock()
+	team.LockSoon(&g.mutex)
 	for n := g.claim(worker); n != nil; n = g.claim(worker) {
 		g.begin(n)
 		g.mutex.Unlock()
 		g.expand(g.alone[worker], n)
-		g.mutex.Lock()
+		team.LockSoon(&g.mutex)
 		n.expanded, n.larger.worker, n.smaller.worker = true, worker, worker
 		g.commit()
 	}

@@ -4,6 +4,7 @@ package team
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -139,6 +140,17 @@ func (w *worker) await(ready func() bool) {
 			start = time.Time{}
 		}
 	}
+}
+
+// LockSoon locks a mutex that is held only for moments. Lock alone gives up
+// spinning too early, and parks.
+func LockSoon(mutex *sync.Mutex) {
+	for range 4096 {
+		if mutex.TryLock() {
+			return
+		}
+	}
+	mutex.Lock()
 }
 
 func (w *worker) unpark() {
