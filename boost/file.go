@@ -15,6 +15,8 @@ import (
 	"github.com/coppice-ml/coppice/internal/atomicfile"
 	"github.com/coppice-ml/coppice/internal/jsonscan"
 	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/linear"
+	"github.com/coppice-ml/coppice/linear/spline"
 	"github.com/coppice-ml/coppice/loss"
 	"github.com/coppice-ml/coppice/tree"
 )
@@ -41,6 +43,25 @@ type savedHead struct {
 	Fingerprint  string          `json:"fingerprint,omitempty"`
 	History      History         `json:"history"`
 	RoundCount   int             `json:"round_count"`
+	catalogues
+}
+
+// catalogues hold once what many rounds share.
+type catalogues struct {
+	Linear linear.Catalogue `json:"linear_columns,omitzero"`
+	Spline spline.Catalogue `json:"spline_bases,omitzero"`
+}
+
+func catalogue(functions []learner.Function) (c catalogues) {
+	for _, function := range functions {
+		switch f := function.(type) {
+		case linear.Model:
+			c.Linear.Add(f)
+		case spline.Terms:
+			c.Spline.Add(f)
+		}
+	}
+	return c
 }
 
 type savedRound struct {
@@ -65,13 +86,14 @@ func (m *Model) Write(w io.Writer) error {
 	}
 	history := p.History
 	history.TrainLoss = append([]float64{}, history.TrainLoss...)
-	head, err := json.Marshal(savedHead{fileFormat, fileVersion, p.Schema, p.Loss.Name(), settings, p.Constant, p.Errors, p.Recipe, p.Fingerprint, history, len(p.Rounds)})
+	shared := catalogue(m.Functions())
+	head, err := json.Marshal(&savedHead{fileFormat, fileVersion, p.Schema, p.Loss.Name(), settings, p.Constant, p.Errors, p.Recipe, p.Fingerprint, history, len(p.Rounds), shared})
 	if err != nil {
 		return fmt.Errorf("the model cannot be saved: %w", err)
 	}
 	lines := make([][]byte, len(p.Rounds))
 	if err := eachRound(len(lines), func(i int) (err error) {
-		lines[i], err = encodeRound(p.Rounds[i])
+		lines[i], err = shared.encodeRound(p.Rounds[i])
 		return err
 	}); err != nil {
 		return fmt.Errorf("the model cannot be saved: %w", err)
@@ -88,22 +110,39 @@ func (m *Model) Write(w io.Writer) error {
 }
 
 // encodeRound writes a savedRound without having encoding/json check each value again.
-func encodeRound(round Round) ([]byte, error) {
+func (c *catalogues) encodeRound(round Round) ([]byte, error) {
 	multiplier, err := json.Marshal(round.Multiplier)
 	line := fmt.Appendf(nil, `{"multiplier":%s,"functions":[`, multiplier)
 	for _, function := range round.Functions {
 		kind, kindErr := json.Marshal(function.Kind())
-		value, valueErr := marshalFunction(function)
+		value, valueErr := c.encode(function)
 		line, err = fmt.Appendf(line, `{"kind":%s,"value":%s},`, kind, value), cmp.Or(err, kindErr, valueErr)
 	}
 	return append(line[:len(line)-1], "]}"...), err
 }
 
-func marshalFunction(function learner.Function) ([]byte, error) {
-	if trees, ok := function.(tree.Trees); ok {
-		return trees.MarshalJSON()
+func (c *catalogues) encode(function learner.Function) ([]byte, error) {
+	switch f := function.(type) {
+	case linear.Model:
+		return c.Linear.Encode(f)
+	case spline.Terms:
+		return c.Spline.Encode(f)
+	case tree.Trees:
+		return f.MarshalJSON()
+	default:
+		return json.Marshal(function)
 	}
-	return json.Marshal(function)
+}
+
+func (c *catalogues) decode(f savedFunction, shape learner.Shape) (learner.Function, error) {
+	switch f.kind {
+	case linear.Model{}.Kind():
+		return c.Linear.Decode(f.value, shape)
+	case spline.Terms{}.Kind():
+		return c.Spline.Decode(f.value, shape)
+	default:
+		return learner.Decode(f.kind, f.value, shape)
+	}
 }
 
 // eachRound works on all cores, and returns the first round's error.
@@ -170,11 +209,11 @@ func Decode(text []byte) (*Model, error) {
 		return nil, err
 	}
 	shape := learner.Shape{Features: parts.Features, Outputs: loss.Outputs(parts.Loss)}
-	if err := parts.Features.Check(); err != nil {
+	if err := cmp.Or(parts.Features.Check(), saved.Linear.Check(shape)); err != nil {
 		return nil, damaged(err)
 	}
 	if err := eachRound(len(parts.Rounds), func(i int) (err error) {
-		parts.Rounds[i], err = rounds[i].decode(shape)
+		parts.Rounds[i], err = saved.decodeRound(rounds[i], shape)
 		return err
 	}); err != nil {
 		return nil, damaged(err)
@@ -228,10 +267,10 @@ func scanFunction(s *jsonscan.Scanner) (function savedFunction) {
 
 func damaged(cause error) error { return fmt.Errorf("the model is damaged or cut short: %w", cause) }
 
-func (saved savedRound) decode(shape learner.Shape) (Round, error) {
+func (c *catalogues) decodeRound(saved savedRound, shape learner.Shape) (Round, error) {
 	round := Round{Multiplier: saved.multiplier}
 	for _, f := range saved.functions {
-		function, err := learner.Decode(f.kind, f.value, shape)
+		function, err := c.decode(f, shape)
 		if err != nil {
 			return Round{}, err
 		}

@@ -150,6 +150,7 @@ func (d *design) scale() error {
 	d.meanSquares(d.squares, stored)
 	var total, varying float64
 	for j := 1; j < d.width(); j++ {
+		d.setSpread(j)
 		if d.factors[j] = 1 / d.units[j]; !d.NoScale && d.squares[j] > 0 {
 			d.factors[j] = 1 / math.Sqrt(d.squares[j])
 		}
@@ -168,6 +169,14 @@ func (d *design) scale() error {
 	}
 	d.factors[0] = math.Sqrt(d.squares[0])
 	return nil
+}
+
+// setSpread needs a position's mean square before its factor.
+func (d *design) setSpread(j int) {
+	if c := &d.columns[j-1]; c.Level == Number {
+		uncentred := float64((c.Mean-c.Centre)*d.units[j]) - d.shifts[j]
+		c.Spread = math.Sqrt(max(0, d.squares[j]-float64(uncentred*uncentred))) / d.units[j]
+	}
 }
 
 // weigher returns the weights of a block of fitted rows, which may be nil.

@@ -76,7 +76,7 @@ var variants = map[string]func(y float64) float64{
 	"loss=squared":                         func(y float64) float64 { return y },
 	"loss=squared row-fraction=0.6":        func(y float64) float64 { return y },
 	"loss=quantile quantile=0.2,0.8":       func(y float64) float64 { return y },
-	"loss=poisson direction=newton":        func(y float64) float64 { return math.Floor(20 * math.Exp(y/2)) }, // few zeroes, whose levels would tie in a tree
+	"loss=poisson direction=newton":        func(y float64) float64 { return math.Floor(math.Exp(y / 2)) },
 	"loss=logistic direction=gradient":     func(y float64) float64 { return min(1, max(0, math.Floor(y))) },
 	"direction=newton loss=softmax seed=1": func(y float64) float64 { return min(2, max(0, math.Floor(y))) },
 }

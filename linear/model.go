@@ -27,6 +27,8 @@ type Column struct {
 	// Centre is subtracted before a coefficient is applied, which keeps the digits
 	// of a column that lies far from zero. It is 0 for a sparse column.
 	Centre float64
+	// Spread is a Number's standard deviation on the training rows, and otherwise 0.
+	Spread float64
 }
 
 // At returns the column, less its centre, for a feature's value as a row holds it.

@@ -1,161 +1,174 @@
 package linear
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/internal/jsonscan"
-	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/packed"
 )
 
 func init() {
 	learner.Register(Model{}.Kind(), learner.Kind{
-		Decode: decodeModel,
+		Decode: decodeAlone,
 		Combine: func(all []learner.Function, shape learner.Shape) learner.Scorer {
 			return equations(Collapse(all, shape))
 		},
 	})
 }
 
-// savedModel is a round in a model file, with a list for each field of its columns.
-type savedModel struct {
-	// steps holds each column's feature, less that of the column before.
-	steps []int32
-	// levels is left out if all are Number, and fills and centres if they are the means.
-	levels                []int32
-	means, fills, centres []float64
-}
-
-// MarshalJSON writes the form that model files hold.
-func (m Model) MarshalJSON() ([]byte, error) {
-	n := len(m.Columns)
-	saved := savedModel{make([]int32, n), make([]int32, n), make([]float64, n), make([]float64, n), make([]float64, n)}
-	var before int32
-	for j, c := range m.Columns {
-		saved.steps[j], before = c.Feature-before, c.Feature
-		saved.levels[j], saved.means[j], saved.fills[j], saved.centres[j] = c.Level, c.Mean, c.Fill, c.Centre
-	}
-	w := writer{text: make([]byte, 0, 128+32*n)}
-	writeList(&w, `{"feature_steps":`, saved.steps)
-	if slices.ContainsFunc(saved.levels, func(level int32) bool { return level != Number }) {
-		writeList(&w, `,"levels":`, saved.levels)
-	}
-	w.numbers(`,"means":`, saved.means)
-	if !slices.Equal(saved.fills, saved.means) {
-		w.numbers(`,"fills":`, saved.fills)
-	}
-	if !slices.Equal(saved.centres, saved.means) {
-		w.numbers(`,"centres":`, saved.centres)
-	}
-	w.numbers(`,"intercepts":`, m.Intercepts)
-	w.text = append(w.text, `,"coefficients":[`...)
-	for k, coefficients := range m.Coefficients {
-		w.numbers(","[:min(k, 1)], coefficients)
-	}
-	return append(w.text, "]}"...), w.err
-}
-
-// writer builds JSON from its parts, which encoding/json would check over again.
-type writer struct {
-	text []byte
-	err  error
-}
-
-func writeList[T int32 | float64](w *writer, before string, values []T) {
-	list, err := json.Marshal(values)
-	w.text, w.err = append(append(w.text, before...), list...), cmp.Or(w.err, err)
-}
-
-// numbers writes a list, or for a long one that is not mostly zeroes, base64 of
-// little-endian float64s, which is half the size and far quicker.
-func (w *writer) numbers(before string, values []float64) {
-	const mostListed = 128
-	packed, nonzero := make([]byte, 0, 8*len(values)), 0
-	for _, value := range values {
-		if packed = binary.LittleEndian.AppendUint64(packed, math.Float64bits(value)); value != 0 {
-			nonzero++
-		}
-	}
-	if nonzero <= max(mostListed, len(values)/2) || !isFinite(kernel.MaxAbs(values)) {
-		writeList(w, before, values)
-		return
-	}
-	w.text = append(base64.StdEncoding.AppendEncode(append(append(w.text, before...), '"'), packed), '"')
-}
-
-// readNumbers gives a NaN, which Check refuses, for a list that cannot be read.
-func readNumbers(s *jsonscan.Scanner) []float64 {
-	text := s.Raw()
-	if !bytes.HasPrefix(text, []byte(`"`)) {
-		list := jsonscan.New(text)
-		if values := jsonscan.Numbers[float64](list); list.Finish() == nil {
-			return values
-		}
-	} else if packed, err := base64.StdEncoding.DecodeString(jsonscan.New(text).Text()); err == nil && len(packed)%8 == 0 {
-		values := make([]float64, len(packed)/8)
-		for i := range values {
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(packed[8*i:]))
-		}
-		return values
-	}
-	return []float64{math.NaN()}
-}
-
-var errDamaged = errors.New("a linear function's lists are of different lengths, or are not of finite numbers")
-
-func decodeModel(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
-	var saved savedModel
+// decodeAlone reads what encoding/json makes of a Model, as within another kind of function.
+func decodeAlone(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
 	var m Model
-	s := jsonscan.New(text)
-	lists := map[string]*[]float64{"means": &saved.means, "fills": &saved.fills, "centres": &saved.centres, "intercepts": &m.Intercepts}
-	for key := range s.Keys() {
-		switch {
-		case key == "feature_steps":
-			saved.steps = jsonscan.Numbers[int32](s)
-		case key == "levels":
-			saved.levels = jsonscan.Numbers[int32](s)
-		case key == "coefficients":
-			m.Coefficients = jsonscan.List(s, readNumbers)
-		case lists[key] != nil:
-			*lists[key] = readNumbers(s)
-		}
-	}
-	if err := s.Finish(); err != nil {
+	if err := json.Unmarshal(text, &m); err != nil {
 		return nil, err
-	}
-	n := len(saved.steps)
-	if saved.levels == nil {
-		saved.levels = slices.Repeat([]int32{Number}, n)
-	}
-	for _, list := range []*[]float64{&saved.means, &saved.fills, &saved.centres} {
-		if *list == nil {
-			*list = saved.means
-		}
-		if len(saved.levels) != n || !areFinite(*list, n) {
-			return nil, errDamaged
-		}
-	}
-	m.Columns = make([]Column, n)
-	var feature int32
-	for j := range m.Columns {
-		feature += saved.steps[j]
-		m.Columns[j] = Column{feature, saved.levels[j], saved.fills[j], saved.means[j], saved.centres[j]}
 	}
 	return m, m.Check(shape)
 }
 
-func areFinite(values []float64, count int) bool {
-	return len(values) == count && isFinite(kernel.MaxAbs(values))
+// Catalogue is the distinct columns of a model's rounds, which its file holds once.
+type Catalogue struct {
+	columns   []Column
+	positions map[Column]int32
+	// runs has, for a round's columns, pairs of a position and how many follow in order.
+	runs map[columnsID][]int32
 }
+
+// columnsID is the same for rounds that share their list of columns, as most do.
+type columnsID struct {
+	first *Column
+	count int
+}
+
+func idOf(columns []Column) columnsID {
+	if len(columns) == 0 {
+		return columnsID{}
+	}
+	return columnsID{&columns[0], len(columns)}
+}
+
+// Add lists those of a round's columns that are new.
+func (c *Catalogue) Add(m Model) {
+	if c.runs == nil {
+		c.positions, c.runs = map[Column]int32{}, map[columnsID][]int32{}
+	}
+	if c.runs[idOf(m.Columns)] != nil {
+		return
+	}
+	runs := []int32{}
+	for _, column := range m.Columns {
+		at, known := c.positions[column]
+		if !known {
+			at = int32(len(c.columns))
+			c.columns, c.positions[column] = append(c.columns, column), at
+		}
+		if n := len(runs); n > 0 && runs[n-2]+runs[n-1] == at {
+			runs[n-1]++
+		} else {
+			runs = append(runs, at, 1)
+		}
+	}
+	c.runs[idOf(m.Columns)] = runs
+}
+
+// Encode writes a round that was added. Calls may run at the same time.
+func (c *Catalogue) Encode(m Model) ([]byte, error) {
+	runs, err := json.Marshal(c.runs[idOf(m.Columns)])
+	intercepts, interceptsErr := packed.Numbers(m.Intercepts).MarshalJSON()
+	coefficients, coefficientsErr := packed.Numbers(slices.Concat(m.Coefficients...)).MarshalJSON()
+	return fmt.Appendf(nil, `{"columns":%s,"intercepts":%s,"coefficients":%s}`, runs, intercepts, coefficients), cmp.Or(err, interceptsErr, coefficientsErr)
+}
+
+var errDamaged = errors.New("a linear function's lists are of different lengths, or are not of finite numbers")
+
+// Decode reads a round, once the catalogue has passed its check. Calls may run at the same time.
+func (c *Catalogue) Decode(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
+	var runs []int32
+	var intercepts, coefficients packed.Numbers
+	var err error
+	s := jsonscan.New(text)
+	for key := range s.Keys() {
+		switch key {
+		case "columns":
+			runs = jsonscan.Numbers[int32](s)
+		case "intercepts":
+			err = cmp.Or(err, intercepts.UnmarshalJSON(s.Raw()))
+		case "coefficients":
+			err = cmp.Or(err, coefficients.UnmarshalJSON(s.Raw()))
+		}
+	}
+	if err := cmp.Or(s.Finish(), err); err != nil {
+		return nil, err
+	}
+	m, width := Model{Intercepts: intercepts}, len(coefficients)/shape.Outputs
+	for run := range slices.Chunk(runs, 2) {
+		if len(run) != 2 || run[0] < 0 || run[1] < 0 || int(run[1]) > min(len(c.columns)-int(run[0]), width-len(m.Columns)) {
+			return nil, errors.New("a linear function's columns do not match its coefficients or linear_columns")
+		}
+		if columns := slices.Clip(c.columns[run[0]:][:run[1]]); m.Columns == nil {
+			m.Columns = columns
+		} else {
+			m.Columns = append(m.Columns, columns...)
+		}
+	}
+	if len(intercepts) != shape.Outputs || len(coefficients) != shape.Outputs*len(m.Columns) {
+		return nil, errDamaged
+	}
+	for k := range shape.Outputs {
+		m.Coefficients = append(m.Coefficients, coefficients[k*width:][:width:width])
+	}
+	return m, nil
+}
+
+// savedCatalogue has a list for each field of a Column.
+type savedCatalogue struct {
+	Features []int32        `json:"features"`
+	Levels   []int32        `json:"levels"`
+	Fills    packed.Numbers `json:"fills"`
+	Means    packed.Numbers `json:"means"`
+	Centres  packed.Numbers `json:"centres"`
+	Spreads  packed.Numbers `json:"spreads"`
+}
+
+// IsZero says that there are no columns.
+func (c *Catalogue) IsZero() bool { return len(c.columns) == 0 }
+
+// MarshalJSON writes the form that model files hold.
+func (c *Catalogue) MarshalJSON() ([]byte, error) {
+	var s savedCatalogue
+	for _, column := range c.columns {
+		s.Features, s.Levels = append(s.Features, column.Feature), append(s.Levels, column.Level)
+		s.Fills, s.Means = append(s.Fills, column.Fill), append(s.Means, column.Mean)
+		s.Centres, s.Spreads = append(s.Centres, column.Centre), append(s.Spreads, column.Spread)
+	}
+	return json.Marshal(s)
+}
+
+// UnmarshalJSON reads the form that model files hold.
+func (c *Catalogue) UnmarshalJSON(text []byte) error {
+	var s savedCatalogue
+	if err := json.Unmarshal(text, &s); err != nil {
+		return fmt.Errorf("linear_columns: %w", err)
+	}
+	if lengths := []int{len(s.Features), len(s.Levels), len(s.Fills), len(s.Means), len(s.Centres), len(s.Spreads)}; slices.Min(lengths) != slices.Max(lengths) {
+		return errors.New("the lists of linear_columns are of different lengths")
+	}
+	*c = Catalogue{columns: make([]Column, len(s.Features))}
+	for j := range c.columns {
+		c.columns[j] = Column{s.Features[j], s.Levels[j], s.Fills[j], s.Means[j], s.Centres[j], s.Spreads[j]}
+	}
+	return nil
+}
+
+// Check reports the first column that does not suit a model.
+func (c *Catalogue) Check(shape learner.Shape) error { return checkColumns(c.columns, shape) }
+
+func areFinite(values packed.Numbers, count int) bool { return len(values) == count && values.Finite() }
 
 // Check reports the first way in which the function does not suit a model.
 func (m Model) Check(shape learner.Shape) error {
@@ -163,7 +176,11 @@ func (m Model) Check(shape learner.Shape) error {
 	if unsound || !areFinite(m.Intercepts, shape.Outputs) || len(m.Coefficients) != shape.Outputs {
 		return errDamaged
 	}
-	for _, c := range m.Columns {
+	return checkColumns(m.Columns, shape)
+}
+
+func checkColumns(columns []Column, shape learner.Shape) error {
+	for _, c := range columns {
 		if c.Feature < 0 || int(c.Feature) >= len(shape.Features) {
 			return fmt.Errorf("a linear function's feature %d is out of range", c.Feature)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/coppice-ml/coppice/linear"
 	"github.com/coppice-ml/coppice/linear/spline"
 	"github.com/coppice-ml/coppice/loss"
+	"github.com/coppice-ml/coppice/tree"
 	"github.com/coppice-ml/coppice/tree/linearleaf"
 )
 
@@ -74,6 +75,42 @@ func BenchmarkHundredRounds(b *testing.B) {
 			for b.Loop() {
 				if _, err := boost.Train(b.Context(), table, settings); err != nil {
 					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkScoring gives the time for a row of 500 trees, with and without slopes.
+func BenchmarkScoring(b *testing.B) {
+	const rows = 4096
+	table := noiseTable(b, rows, 28, 28)
+	for _, l := range []learner.Learner{tree.Plain(), linearleaf.Plain()} {
+		settings := boost.Plain("y")
+		settings.Stages, settings.Rounds = []boost.Stage{{l}}, 500
+		model := must(boost.Train(b.Context(), table, settings)).Model
+		source := seeded(1)
+		columns := each(28, func(int) data.Column { return data.Column{Float64: normals(source, rows)} })
+		byRow := each(rows, func(i int) []float64 { return each(28, func(j int) float64 { return columns[j].Float64[i] }) })
+		scores, functions := [][]float64{make([]float64, rows)}, model.Functions()
+		run := func(name string, score func()) {
+			b.Run(l.Name()+"/"+name, func(b *testing.B) {
+				for score(); b.Loop(); {
+					score()
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
+			})
+		}
+		run("batch", func() { model.ScoreBatch(scores, columns) })
+		run("row", func() {
+			for _, row := range byRow {
+				model.ScoreRow(scores[0][:1], row, 0)
+			}
+		})
+		run("uncombined", func() {
+			for _, row := range byRow {
+				for _, function := range functions {
+					function.AddRow(scores[0], row)
 				}
 			}
 		})

@@ -133,20 +133,23 @@ func (p *parts) refuseForeign() error {
 // Columns names the model's columns, in the order of every result here.
 func Columns(m *boost.Model) []string { return data.FieldNames(m.Parts().Features.Columns()) }
 
-// Gain is what a model's trees gained from each column.
+// Gain is what a model itself records of each column's importance.
 type Gain struct {
 	// Shares of the splits' total gain add up to 1, or are all 0 if there are no splits.
 	Shares []float64
 	Splits []int
+	// Spreads is the standard deviation on the training rows of what each column's linear
+	// and spline terms add, totalled over terms and outputs. It is nil if there are none.
+	Spreads []float64
 	// Trees counts the trees, and OnlyTrees says that the model has nothing else.
 	Trees     int
 	OnlyTrees bool
 }
 
-// Gains needs no rows, but sees only a model's trees.
+// Gains needs no rows, but measures trees and additive terms apart.
 func Gains(m *boost.Model) Gain {
 	p, total := takeApart(m), 0.0
-	gain := Gain{make([]float64, p.columns), make([]int, p.columns), len(p.trees), p.equations == nil && !p.hasSplines && p.foreign == nil}
+	gain := Gain{make([]float64, p.columns), make([]int, p.columns), p.spreads(m), len(p.trees), p.equations == nil && !p.hasSplines && p.foreign == nil}
 	for _, t := range p.trees {
 		for i := range t.Splits {
 			column, fall := p.features.Origin(int(t.Splits[i].Feature)), max(0, t.Splits[i].Gain)
@@ -158,4 +161,20 @@ func Gains(m *boost.Model) Gain {
 		gain.Shares[column] /= total
 	}
 	return gain
+}
+
+func (p *parts) spreads(m *boost.Model) []float64 {
+	if p.equations == nil && !p.hasSplines {
+		return nil
+	}
+	spreads, functions := make([]float64, p.columns), m.Functions()
+	for k := range p.equations {
+		for j, spread := range linear.Spreads(functions, m.Shape(), k) {
+			spreads[p.features.Origin(j)] += spread
+		}
+	}
+	for _, t := range spline.Collapse(functions) {
+		spreads[p.features.Origin(t.Feature)] += t.Spread()
+	}
+	return spreads
 }

@@ -106,7 +106,7 @@ func TestScoringAllocatesNothing(t *testing.T) {
 		if count := testing.AllocsPerRun(5, func() { check(s.Row(one, s.row(1))) }); count > 0 {
 			t.Errorf("%v: a row makes %v allocations", recipe, count)
 		}
-		if count := testing.AllocsPerRun(5, func() { check(s.Columns(few, s.columns)); check(s.Rows(all, s.rows)) }); count > 0 && !recipe.Linear {
+		if count := testing.AllocsPerRun(5, func() { check(s.Columns(few, s.columns)); check(s.Rows(all, s.rows)) }); count > 0 {
 			t.Errorf("%v: batches make %v allocations", recipe, count)
 		}
 	}

@@ -98,7 +98,7 @@ func (j *explainJob) run(ctx context.Context, model *boost.Model, modelPath, pat
 		if err := j.useRows(ctx, source); err != nil {
 			return err
 		}
-	} else if !e.Gain.OnlyTrees {
+	} else if !e.Gain.OnlyTrees && e.Gain.Trees > 0 {
 		j.note("note: only trees record their gain; give DATA to measure the importance of the columns in the whole model")
 	}
 	page := report.Explain(modelPath, e)

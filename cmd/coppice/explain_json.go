@@ -14,6 +14,7 @@ type explainSummary struct {
 	Importance   byName `json:"importance"`
 	ImportanceBy string `json:"importance_by,omitempty"`
 	Gain         byName `json:"gain,omitempty"`
+	Spread       byName `json:"spread,omitempty"`
 	Contribution byName `json:"contribution,omitempty"`
 
 	Permutation      byName `json:"permutation,omitempty"`
@@ -75,7 +76,7 @@ func summariseExplanation(e *report.Explanation, contributions string) explainSu
 	}
 	shares, measure := e.Importance()
 	s := explainSummary{
-		Importance: byColumn(shares), ImportanceBy: measure, Contribution: byColumn(e.Contributions), Contributions: contributions,
+		Importance: byColumn(shares), ImportanceBy: measure, Spread: byColumn(e.Gain.Spreads), Contribution: byColumn(e.Contributions), Contributions: contributions,
 		Intercept: byOutput[number]{}, Coefficients: byOutput[byName]{}, Missing: byOutput[byName]{}, Dependence: map[string]dependenceSummary{},
 	}
 	if e.Gain.Trees > 0 {

@@ -35,12 +35,14 @@ type basis struct {
 	// By cell: sums of the gradient and of the weight times powers of t, and the
 	// latter's means under the rows' own weights.
 	pulls, moments, means []float64
+	kept                  []float64 // the means that every term shares
 	smoother
 }
 
 // sample is what a rank knows of a number's values.
 type sample struct {
-	Values  []float64 // with the least and the greatest
+	Values  []float64
+	Ends    []float64 // the least and the greatest, if there are any
 	Entries int       // that are not zero
 	Missing bool
 }
@@ -53,7 +55,10 @@ func newBases(rows *learner.Data, columns []data.Column, knots int) ([]*basis, e
 	rows.Pool.Run(len(columns), func(_, j int) {
 		var all sample
 		for _, share := range shares {
-			all = sample{append(all.Values, share[j].Values...), all.Entries + share[j].Entries, all.Missing || share[j].Missing}
+			all = sample{append(all.Values, share[j].Values...), append(all.Ends, share[j].Ends...), all.Entries + share[j].Entries, all.Missing || share[j].Missing}
+		}
+		if len(all.Ends) > 0 { // one rank's own ends would make the knots depend on the shares
+			all.Values = append(all.Values, slices.Min(all.Ends), slices.Max(all.Ends))
 		}
 		slices.Sort(all.Values)
 		if all.Values = slices.Compact(all.Values); len(all.Values) == 0 || len(all.Values) == 1 && !all.Missing {
@@ -110,7 +115,7 @@ func sampleOf(rows *learner.Data, c *data.Column) (s sample) {
 		s.Values = append(s.Values, 0)
 	}
 	if least <= greatest {
-		s.Values = append(s.Values, least, greatest)
+		s.Ends = []float64{least, greatest}
 	}
 	return s
 }
@@ -236,9 +241,9 @@ func (b *basis) values(dst []float64, lo, hi int) {
 // term returns a copy of the latest fit.
 func (b *basis) term(output int) Term {
 	present := b.fit[:order*(b.cells-1)]
-	t := Term{Output: output, Feature: b.feature, Knots: b.knots, Missing: b.fit[len(present)], Mean: b.mean()}
+	t := Term{Output: output, Feature: b.feature, Knots: b.knots, Missing: b.fit[len(present)], Mean: b.mean(), moments: b.kept}
 	if b.knots != nil {
-		t.Pieces = slices.Clone(present)
+		t.Pieces, t.coefficients = slices.Clone(present), slices.Clone(b.spline)
 		return t
 	}
 	t.Levels = make([]float64, b.cells-1)

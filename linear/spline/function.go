@@ -2,8 +2,6 @@ package spline
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 
@@ -14,7 +12,7 @@ import (
 
 func init() {
 	learner.Register(Terms{}.Kind(), learner.Kind{
-		Decode:  decode,
+		Decode:  decodeAlone,
 		Combine: func(all []learner.Function, _ learner.Shape) learner.Scorer { return Collapse(all) },
 	})
 }
@@ -34,6 +32,13 @@ type Term struct {
 	// Mean is the term's mean on the training rows, so At(x) - Mean is its exact
 	// SHAP value.
 	Mean float64 `json:"mean"`
+
+	// A trained curve's Pieces follow from these coefficients of its B-splines,
+	// which take under a third of the room in a file.
+	coefficients []float64
+	// moments are the training rows' mean powers of t in each piece and then where the
+	// number is missing, or their share in each level and then in none. They may be nil.
+	moments []float64
 }
 
 // order is how many coefficients a cubic has.
@@ -74,10 +79,39 @@ func (t *Term) At(value float64) float64 {
 	}
 }
 
+// Spread is the term's standard deviation on the training rows, or 0 if they are not known.
+func (t *Term) Spread() float64 {
+	size := max(kernel.MaxAbs(t.Pieces), kernel.MaxAbs(t.Levels), math.Abs(t.Missing)) // keeps squares in range
+	if len(t.moments) == 0 || size == 0 {
+		return 0
+	}
+	var variance float64
+	addConstant := func(value, share float64) {
+		distance := (value - t.Mean) / size
+		variance += float64(share * distance * distance)
+	}
+	for level, value := range t.Levels {
+		addConstant(value, t.moments[level])
+	}
+	for piece := range len(t.Pieces) / order {
+		c := t.Pieces[order*piece:]
+		centred := []float64{(c[0] - t.Mean) / size, c[1] / size, c[2] / size, c[3] / size}
+		variance += product(centred, centred, t.moments[momentCount*piece:])
+	}
+	addConstant(t.Missing, t.moments[len(t.moments)-1])
+	return size * math.Sqrt(max(0, variance))
+}
+
 func (t Term) scaled(factor float64) Term {
-	t.Pieces, t.Levels, t.Missing, t.Mean = slices.Clone(t.Pieces), slices.Clone(t.Levels), factor*t.Missing, factor*t.Mean
-	kernel.Scale(t.Pieces, factor, t.Pieces)
-	kernel.Scale(t.Levels, factor, t.Levels)
+	times := func(values []float64) []float64 {
+		values = slices.Clone(values)
+		kernel.Scale(values, factor, values)
+		return values
+	}
+	t.Pieces, t.Levels, t.coefficients, t.Missing, t.Mean = times(t.Pieces), times(t.Levels), times(t.coefficients), factor*t.Missing, factor*t.Mean
+	if t.coefficients != nil { // as a reader of the file will
+		setPieces(t.Pieces, bSplines(t.Knots), t.coefficients)
+	}
 	return t
 }
 
@@ -114,7 +148,7 @@ func (terms Terms) AddBatch(scores [][]float64, columns []data.Column, first int
 	}
 }
 
-// Scaled shares the knots and copies the rest.
+// Scaled shares the knots and moments, and copies the rest.
 func (terms Terms) Scaled(factor float64) learner.Function {
 	scaled := make(Terms, len(terms))
 	for i, t := range terms {
@@ -137,38 +171,14 @@ func Collapse(functions []learner.Function) Terms {
 	slices.SortStableFunc(all, compare)
 	for i, t := range all {
 		if i == 0 || compare(all[i-1], t) != 0 {
+			t.coefficients = nil
 			sums = append(sums, t.scaled(1))
 			continue
 		}
 		sum := &sums[len(sums)-1]
 		kernel.Add(sum.Pieces, sum.Pieces, t.Pieces)
 		kernel.Add(sum.Levels, sum.Levels, t.Levels)
-		sum.Missing, sum.Mean = sum.Missing+t.Missing, sum.Mean+t.Mean
+		sum.Missing, sum.Mean, sum.moments = sum.Missing+t.Missing, sum.Mean+t.Mean, t.moments
 	}
 	return sums
-}
-
-func decode(text json.RawMessage, shape learner.Shape) (learner.Function, error) {
-	var terms Terms
-	if err := json.Unmarshal(text, &terms); err != nil {
-		return nil, err
-	}
-	for i := range terms {
-		t := &terms[i]
-		if t.Output < 0 || t.Output >= shape.Outputs || t.Feature < 0 || t.Feature >= len(shape.Features) {
-			return nil, fmt.Errorf("a spline's output %d or feature %d is out of range", t.Output, t.Feature)
-		}
-		if feature := &shape.Features[t.Feature]; !t.suits(feature) {
-			return nil, fmt.Errorf("a spline does not suit column %q", feature.Name)
-		}
-	}
-	return terms, nil
-}
-
-func (t *Term) suits(feature *data.Feature) bool {
-	if feature.Kind == data.Text {
-		return t.Knots == nil && t.Pieces == nil && len(t.Levels) == len(feature.Levels)
-	}
-	return t.Levels == nil && len(t.Pieces) == order*pieceCount(t.Knots) && len(t.Knots) > 0 &&
-		slices.IsSorted(t.Knots) && !math.IsInf(t.Knots[len(t.Knots)-1]-t.Knots[0], 0)
 }

@@ -68,6 +68,7 @@ func secondDifferences(knots []float64) [][3]float64 {
 func (b *basis) calibrate(freedom, weight float64) {
 	b.fit, b.means = make([]float64, order*b.cells), make([]float64, len(b.moments))
 	kernel.Scale(b.means, 1/weight, b.moments)
+	b.keepMeans()
 	trace := b.levelsTrace
 	if len(b.knots) > 1 {
 		size := len(b.knots) + 2
@@ -92,6 +93,17 @@ func (b *basis) calibrate(freedom, weight float64) {
 		}
 	}
 	b.factor()
+}
+
+// keepMeans picks those that a term's spread needs.
+func (b *basis) keepMeans() {
+	if b.knots != nil {
+		b.kept = b.means[:momentCount*(b.cells-1)+1]
+		return
+	}
+	for cell := range b.cells {
+		b.kept = append(b.kept, b.means[momentCount*cell])
+	}
 }
 
 func (b *basis) levelsTrace() (trace float64) {
@@ -179,10 +191,16 @@ func (b *basis) solveSpline(limit float64) {
 	if largest := kernel.MaxAbs(b.spline); largest > limit { // the curve stays within its coefficients
 		kernel.Scale(b.spline, limit/largest, b.spline)
 	}
-	for piece := range b.shapes {
-		for i, shape := range &b.shapes[piece] {
+	setPieces(b.fit, b.shapes, b.spline)
+}
+
+// setPieces adds up B-splines, piece by piece.
+func setPieces(pieces []float64, shapes [][order][order]float64, coefficients []float64) {
+	clear(pieces[:order*len(shapes)])
+	for piece := range shapes {
+		for i, shape := range &shapes[piece] {
 			for k, c := range shape {
-				b.fit[order*piece+k] += float64(b.spline[piece+i] * c)
+				pieces[order*piece+k] += float64(coefficients[piece+i] * c)
 			}
 		}
 	}

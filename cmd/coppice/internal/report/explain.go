@@ -32,7 +32,8 @@ type Explanation struct {
 }
 
 // Importance returns each column's share, and what of. Gain sees only trees, so a
-// model with more is ranked by what was measured on rows. It is nil if nothing was.
+// model with more is ranked by what was measured on rows, or else by its terms'
+// spread if it has no trees. It is nil if there is nothing to go by.
 func (e *Explanation) Importance() (shares []float64, measure string) {
 	switch {
 	case e.Gain.OnlyTrees:
@@ -40,6 +41,8 @@ func (e *Explanation) Importance() (shares []float64, measure string) {
 		return sharesOf(e.Contributions), "contribution"
 	case e.Permutation != nil:
 		return sharesOf(e.Permutation.Rises), "permutation"
+	case e.Gain.Trees == 0 && e.Gain.Spreads != nil:
+		return sharesOf(e.Gain.Spreads), "spread"
 	case e.Gain.Trees == 0:
 		return nil, ""
 	}
@@ -102,6 +105,10 @@ func (e *Explanation) addImportance(p *Page) {
 		if !e.Gain.OnlyTrees {
 			p.add(paragraph("Gain covers only the model's trees."))
 		}
+	}
+	if e.Gain.Spreads != nil && e.Contributions == nil {
+		column("spread", func(j int) string { return digits(e.Gain.Spreads[j], 4) })
+		p.add(paragraph("Spread is the standard deviation, on the training rows, of what the column's linear and spline terms add to the score."))
 	}
 	if e.Contributions != nil {
 		column("contribution", func(j int) string { return digits(e.Contributions[j], 4) })
