@@ -39,7 +39,7 @@ type surveyor struct {
 
 func newSurveyor(features, rows, bins int) surveyor {
 	const allSamples = 8 << 20
-	size := min(max(allSamples/max(features, 1), 4096), max(rows/8, 16384), 65536)
+	size := min(max(allSamples/max(features, 1), 4096), max(rows/8, 8192), 65536)
 	s := surveyor{bins: bins, sampleSize: max(size, 8*bins), skipZeroes: features > wideTable}
 	if !s.skipZeroes {
 		s.room = min(rows, s.sampleSize+team.BlockRows)

@@ -3,6 +3,7 @@ package memory
 
 import (
 	"runtime"
+	"runtime/debug"
 	"unsafe"
 )
 
@@ -48,8 +49,12 @@ var ballast []byte
 // huge pages, and holds off collections until there is something to collect.
 // On small tables, page faults and collections otherwise take a third of the time.
 func TuneHeap() {
-	ballast = make([]byte, 16<<20)
-	adviseHugePages(make([]byte, 128<<20))
-	runtime.GC() // frees that region for later allocations
+	// Exactly one collection frees the region for later allocations. After a
+	// second, the runtime would start handing it back to the system.
+	percent := debug.SetGCPercent(-1)
+	ballast = make([]byte, 32<<20)
+	adviseHugePages(make([]byte, 96<<20))
+	debug.SetGCPercent(percent)
+	runtime.GC()
 	runtime.KeepAlive(ballast)
 }
