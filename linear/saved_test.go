@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/coppice-ml/coppice/boost"
@@ -125,7 +126,7 @@ func TestLinearLeavesScoreAsTheirRoundsDo(t *testing.T) {
 					function.AddRow(want, row)
 				}
 				model.ScoreRow(got, row, 0)
-				if inBatch := each(len(want), func(k int) float64 { return batch[k][i] }); !slices.Equal(got, want) || !slices.Equal(inBatch, want) {
+				if inBatch := each(len(want), func(k int) float64 { return batch[k][i] }); !slices.Equal(got, inBatch) || !floats.EqualApprox(got, want, 1e-13) {
 					t.Fatalf("%s: row %d scores %v alone and %v among %d, not %v", words, i, got, inBatch, rows, want)
 				}
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/coppice-ml/coppice/tree"
 )
 
-// scorer gives the bits that the rounds' own AddRow would, in turn.
+// scorer adds up all of a model's trees with linear leaves, in round order.
 //
 // It finds leaves with the scorer of plain trees. Each leaf's value is replaced by
 // its number, shifted to bits of its own, so one sum names the leaves of several trees.
@@ -24,36 +24,22 @@ type scorer struct {
 	features     []int
 	used         []bool
 	rows, blocks sync.Pool
-}
-
-// flatTree gives each leaf its value and the same number of terms, so
-// that no branch depends on the leaf. The terms that fill up are 0 times slot 0.
-type flatTree struct {
-	output, sum  int
-	shift, width int
-	mask         int64
-	values       []float64
-	terms        []Term // whose Feature is a slot
+	// byColumn is each tree's terms in the form for vectors, or nil if that does not serve.
+	byColumn func() [][]slotLines
 }
 
 // block is one goroutine's scratch memory for a batch.
 type block struct {
-	sums, views   [][]float64
-	slots, column []float64 // slots is by row
+	values [blockRows]float64
+	leaves [blockRows]uint16
+	// views and columns are the rows in hand, of sums and of the table or buffers.
+	sums, views, buffers, columns [][]float64
+	slots                         []float64 // by row
 }
 
 const (
 	blockRows = kernel.MaskRows
 	exactBits = 53
-	unrolled  = 4
-)
-
-// The slots of a row: one that holds 0, one that is 1 if any value is missing or
-// infinite, and then the values.
-const (
-	_ = iota
-	hasGaps
-	firstSlot
 )
 
 func combine(functions []learner.Function, shape learner.Shape) learner.Scorer {
@@ -79,9 +65,7 @@ func combine(functions []learner.Function, shape learner.Shape) learner.Scorer {
 	s.sums = max(s.sums, 1)
 	s.finder = learner.Combine([]learner.Function{numbered}, learner.Shape{Features: shape.Features, Outputs: s.sums})[0]
 	s.rows.New = func() any { return new(make([]float64, s.sums+firstSlot+len(s.features))) }
-	s.blocks.New = func() any {
-		return &block{memory.Matrix[float64](s.sums, blockRows), make([][]float64, s.sums), make([]float64, blockRows*(firstSlot+len(s.features))), make([]float64, blockRows)}
-	}
+	s.blocks.New, s.byColumn = func() any { return s.newBlock() }, sync.OnceValue(s.regroup)
 	return s
 }
 
@@ -90,53 +74,43 @@ func (s *scorer) flatten(t *tree.Tree, leaves [][]Term, slotOf []int) flatTree {
 		s.used[t.Splits[i].Feature] = true
 	}
 	flat := flatTree{output: t.Output, values: t.Leaves}
-	for _, terms := range leaves {
-		flat.width = max(flat.width, (len(terms)+unrolled-1)/unrolled*unrolled)
+	flat.setTerms(leaves, func(feature int) int {
+		if slotOf[feature] == 0 {
+			slotOf[feature], s.used[feature] = firstSlot+len(s.features), true
+			s.features = append(s.features, feature)
+		}
+		return slotOf[feature]
+	})
+	return flat
+}
+
+func (s *scorer) regroup() [][]slotLines {
+	if kernel.Active() != kernel.AVX512 {
+		return nil
 	}
-	flat.terms = make([]Term, flat.width*len(leaves))
-	for leaf, terms := range leaves {
-		for j, term := range terms {
-			if slotOf[term.Feature] == 0 {
-				slotOf[term.Feature], s.used[term.Feature] = firstSlot+len(s.features), true
-				s.features = append(s.features, term.Feature)
-			}
-			flat.terms[leaf*flat.width+j] = Term{slotOf[term.Feature], term.Slope, term.Centre}
+	all := make([][]slotLines, len(s.trees))
+	for i := range s.trees {
+		var ok bool
+		if all[i], ok = s.trees[i].byColumn(); !ok {
+			return nil
 		}
 	}
-	return flat
+	return all
+}
+
+func (s *scorer) newBlock() *block {
+	b := &block{
+		sums: memory.Matrix[float64](s.sums, blockRows), views: make([][]float64, s.sums),
+		buffers: memory.Matrix[float64](len(s.features), blockRows), columns: make([][]float64, len(s.features)),
+	}
+	if s.byColumn() == nil {
+		b.slots = make([]float64, blockRows*(firstSlot+len(s.features)))
+	}
+	return b
 }
 
 // Uses says whether any split or term reads a feature.
 func (s *scorer) Uses(feature int) bool { return s.used[feature] }
-
-// fill sets slot i of a row, and marks the row if the value adds nothing.
-func fill(row []float64, i int, value float64) {
-	if row[firstSlot+i] = value; math.IsNaN(value - value) {
-		row[hasGaps] = 1
-	}
-}
-
-// add scores rows whose slots lie stride apart.
-func (t *flatTree) add(scores, sums, slots []float64, stride int) {
-	values, all, width, shift, mask := t.values, t.terms, t.width, t.shift&63, t.mask
-	for i, sum := range sums {
-		leaf := int(int64(sum) >> shift & mask)
-		value, row, terms := values[leaf], slots[i*stride:][:stride], all[leaf*width:][:width]
-		if row[hasGaps] != 0 {
-			for _, term := range terms {
-				value += term.At(row[term.Feature])
-			}
-		} else {
-			for ; len(terms) >= unrolled; terms = terms[unrolled:] {
-				value = value + terms[0].on(row) + terms[1].on(row) + terms[2].on(row) + terms[3].on(row)
-			}
-		}
-		scores[i] += value
-	}
-}
-
-// on is At for a row without gaps.
-func (t *Term) on(row []float64) float64 { return float64(t.Slope * (row[t.Feature] - t.Centre)) }
 
 func (s *scorer) AddRow(scores, row []float64) {
 	scratch, _ := s.rows.Get().(*[]float64)
@@ -156,7 +130,7 @@ func (s *scorer) AddRow(scores, row []float64) {
 func (s *scorer) AddBatch(scores [][]float64, columns []data.Column, first int) {
 	b, _ := s.blocks.Get().(*block)
 	defer s.blocks.Put(b)
-	stride := firstSlot + len(s.features)
+	defer clear(b.columns) // which may be the caller's
 	for lo := 0; lo < len(scores[0]); lo += blockRows {
 		rows := min(blockRows, len(scores[0])-lo)
 		for k, sums := range b.sums {
@@ -164,15 +138,30 @@ func (s *scorer) AddBatch(scores [][]float64, columns []data.Column, first int) 
 			clear(b.views[k])
 		}
 		s.finder.AddBatch(b.views, columns, first+lo)
-		clear(b.slots[:rows*stride])
-		for slot, j := range s.features {
-			for i, value := range columns[j].Floats(first+lo, first+lo+rows, b.column) {
-				fill(b.slots[i*stride:], slot, value)
-			}
+		for i, j := range s.features {
+			b.columns[i] = columns[j].Floats(first+lo, first+lo+rows, b.buffers[i])
 		}
+		s.addBlock(scores, lo, b)
+	}
+}
+
+func (s *scorer) addBlock(scores [][]float64, lo int, b *block) {
+	if byColumn := s.byColumn(); byColumn != nil {
 		for i := range s.trees {
 			t := &s.trees[i]
-			t.add(scores[t.output][lo:], b.views[t.sum], b.slots, stride)
+			t.addColumns(scores[t.output][lo:], b.views[t.sum], byColumn[i], b)
 		}
+		return
+	}
+	stride := firstSlot + len(s.features)
+	clear(b.slots[:len(b.views[0])*stride])
+	for slot, values := range b.columns {
+		for i, value := range values {
+			fill(b.slots[i*stride:], slot, value)
+		}
+	}
+	for i := range s.trees {
+		t := &s.trees[i]
+		t.add(scores[t.output][lo:], b.views[t.sum], b.slots, stride)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/coppice-ml/coppice/linear/spline"
 	"github.com/coppice-ml/coppice/loss"
 	"github.com/coppice-ml/coppice/tree"
+	"github.com/coppice-ml/coppice/tree/linearleaf"
 )
 
 // Recipe describes a random model.
@@ -23,7 +24,7 @@ type Recipe struct {
 	Loss               loss.Loss
 	Rounds, Leaves     int
 	Calendar, Baseline bool
-	// Linear adds rounds of linear functions and splines.
+	// Linear adds rounds of linear functions, splines and linear leaves.
 	Linear bool
 	// Coded adds a column whose categories are known only as numbers.
 	Coded bool
@@ -115,7 +116,7 @@ func (r Recipe) Model() *boost.Model {
 		}
 		parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{trees}})
 		if r.Linear {
-			parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{randomLinear(random, outputs), randomSplines(random, outputs)}})
+			parts.Rounds = append(parts.Rounds, boost.Round{Multiplier: 1, Functions: []learner.Function{randomLinear(random, outputs), randomSplines(random, outputs), withSlopes(random, trees)}})
 		}
 	}
 	model, err := boost.NewModel(parts)
@@ -133,6 +134,19 @@ func randomLinear(random *rand.Rand, outputs int) linear.Model {
 	for range outputs {
 		m.Intercepts = append(m.Intercepts, random.NormFloat64())
 		m.Coefficients = append(m.Coefficients, []float64{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()})
+	}
+	return m
+}
+
+func withSlopes(random *rand.Rand, trees tree.Trees) linearleaf.Model {
+	m := linearleaf.Model{Trees: trees, Terms: make([][][]linearleaf.Term, len(trees))}
+	for i, t := range trees {
+		m.Terms[i] = make([][]linearleaf.Term, len(t.Leaves))
+		for leaf := range t.Leaves {
+			for _, feature := range []int{score, amount}[:random.IntN(3)] {
+				m.Terms[i][leaf] = append(m.Terms[i][leaf], linearleaf.Term{Feature: feature, Slope: random.NormFloat64(), Centre: random.NormFloat64()})
+			}
+		}
 	}
 	return m
 }

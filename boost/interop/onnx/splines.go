@@ -18,11 +18,16 @@ func (f *inputs) splineTerms(functions []learner.Function, outputs int) (sum []v
 			x := f.number(term.Feature)
 			added = g.op("Where", g.op("IsNaN", x), g.doubles(term.Missing), g.curve(x, term.Knots, term.Pieces))
 		}
-		own := make([]float64, outputs)
-		own[term.Output] = 1
-		sum = append(sum, g.op("Mul", added, g.doubles(own...)))
+		sum = append(sum, g.toOutput(added, term.Output, outputs))
 	}
 	return sum
+}
+
+// toOutput widens a column with zeroes for the other outputs.
+func (g *graph) toOutput(column value, output, outputs int) value {
+	own := make([]float64, outputs)
+	own[output] = 1
+	return g.op("Mul", column, g.doubles(own...))
 }
 
 // curve evaluates cubic pieces, and is flat beyond the knots.

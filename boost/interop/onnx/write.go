@@ -15,9 +15,10 @@ import (
 	"github.com/coppice-ml/coppice/linear/spline"
 	"github.com/coppice-ml/coppice/loss"
 	"github.com/coppice-ml/coppice/tree"
+	"github.com/coppice-ml/coppice/tree/linearleaf"
 )
 
-// Write writes a model of trees, linear rounds and splines.
+// Write writes a model of trees, linear leaves, linear rounds and splines.
 //
 // Each column, offset and exposure is an input of its own name and of shape
 // [rows, 1]: strings for a text, and otherwise doubles with NaN for a missing value.
@@ -39,13 +40,16 @@ func encode(model *boost.Model) (message, error) {
 		return nil, err
 	}
 	var trees tree.Trees
+	var sloped []linearleaf.Model
 	for _, function := range model.Functions() {
 		switch function := function.(type) {
 		case tree.Trees:
 			trees = append(trees, function...)
+		case linearleaf.Model:
+			trees, sloped = append(trees, function.Trees...), append(sloped, function)
 		case linear.Model, spline.Terms:
 		default:
-			return nil, fmt.Errorf("only trees, linear rounds and splines can be written, and the model has %s functions", function.Kind())
+			return nil, fmt.Errorf("only trees, linear leaves, linear rounds and splines can be written, and the model has %s functions", function.Kind())
 		}
 	}
 	terms := []value{g.op("Add", features.baseline(parts.Roles), g.doubles(parts.Constant...))}
@@ -54,6 +58,7 @@ func encode(model *boost.Model) (message, error) {
 	}
 	terms = append(terms, features.linearTerms(model.Functions(), model.Shape())...)
 	terms = append(terms, features.splineTerms(model.Functions(), len(parts.Constant))...)
+	terms = append(terms, features.leafTerms(sloped, len(parts.Constant))...)
 	if err := addOutputs(g, g.op("Sum", terms...), &parts); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type Explanation struct {
 
 // Importance returns each column's share, and what of. Gain sees only trees, so a
 // model with more is ranked by what was measured on rows, or else by its terms'
-// spread if it has no trees. It is nil if there is nothing to go by.
+// spread if no tree gained. It is nil if there is nothing to go by.
 func (e *Explanation) Importance() (shares []float64, measure string) {
 	switch {
 	case e.Gain.OnlyTrees:
@@ -41,7 +41,7 @@ func (e *Explanation) Importance() (shares []float64, measure string) {
 		return sharesOf(e.Contributions), "contribution"
 	case e.Permutation != nil:
 		return sharesOf(e.Permutation.Rises), "permutation"
-	case e.Gain.Trees == 0 && e.Gain.Spreads != nil:
+	case e.Gain.Spreads != nil && !slices.ContainsFunc(e.Gain.Shares, func(share float64) bool { return share > 0 }):
 		return sharesOf(e.Gain.Spreads), "spread"
 	case e.Gain.Trees == 0:
 		return nil, ""
