@@ -40,6 +40,18 @@ func TestExplainGivesCoefficientsInTheFilesUnits(t *testing.T) {
 	}
 }
 
+func TestAdditiveModelsAreRankedWithoutRows(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putFile(t, "line.csv", "a,b,y\n0,0,0\n0,100,1\n1,0,3\n1,100,4\n")
+	for _, learner := range []string{"ridge", "spline", "ridge+tree"} {
+		mustSucceed(t, "train line.csv --preset plain --target y --learning-rate 1 --rounds 20 --learner "+learner)
+		got := printedJSON[struct{ Importance, Spread map[string]float64 }](t, "explain model.json")
+		if math.Abs(got.Importance["a"]-0.75)+math.Abs(got.Spread["b"]-0.5) > 1e-6 {
+			t.Errorf("%s: %+v", learner, got)
+		}
+	}
+}
+
 func TestExplainNeedsNoLabelsAndNoRows(t *testing.T) {
 	enterSales(t, 400)
 	mustSucceed(t, trainSales+"--rounds 5")
