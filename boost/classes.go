@@ -47,10 +47,7 @@ func (d *Dataset) chooseLoss(ctx context.Context, r *labelReader, p *Problem) er
 	if err := d.putLast(p.PositiveClass); err != nil {
 		return err
 	}
-	classOf := r.knownClasses()
-	for i, label := range r.Labels {
-		r.Labels[i] = float64(classOf(label))
-	}
+	r.numberLabels(r.knownClasses())
 	return nil
 }
 
@@ -77,7 +74,8 @@ func (d *Dataset) chooseClassifier(count int) error {
 func distinctLabels(labels []float64, most int, reducer team.Reducer) []float64 {
 	var found []float64
 	for _, label := range labels {
-		if len(found) >= 2 && (label == found[0] || label == found[1]) {
+		// Two classes come in no order, so one test must cover both.
+		if bits := math.Float64bits(label); len(found) >= 2 && min(bits^math.Float64bits(found[0]), bits^math.Float64bits(found[1])) == 0 {
 			continue
 		}
 		if at, known := slices.BinarySearch(found, label); !known {

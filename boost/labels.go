@@ -177,11 +177,7 @@ func readLabelled(ctx context.Context, source binding, schema Schema, l loss.Los
 	if err := r.read(ctx, source, time.Kind); err != nil {
 		return nil, err
 	}
-	if classOf != nil {
-		for i, label := range r.Labels {
-			r.Labels[i] = float64(classOf(label))
-		}
-	}
+	r.numberLabels(classOf)
 	return &r.labelled, nil
 }
 
@@ -205,6 +201,16 @@ func (r *labelReader) knownClasses() func(label float64) int32 {
 		return nil
 	}
 	return classOf
+}
+
+// numberLabels replaces each label by its class, if there are classes.
+func (r *labelReader) numberLabels(classOf func(label float64) int32) {
+	if classOf == nil || slices.Equal(r.schema.ClassValues, []float64{0, 1}) {
+		return
+	}
+	for i, label := range r.Labels {
+		r.Labels[i] = float64(classOf(label))
+	}
 }
 
 func numberClasses(values []float64) func(label float64) int32 {

@@ -54,7 +54,7 @@ func (m *Model) NewOutput(raw bool, interval float64) (*Output, error) {
 	case raw || len(classes) > 0 || outputs > 1:
 		return nil, errors.New("intervals are for the predictions of a regression with one output")
 	case len(m.parts.Errors) < 2:
-		return nil, errors.New("this model has no held-out errors to make intervals from; train it with the default preset and no fixed round count")
+		return nil, errors.New("this model has no held-out errors to make intervals from; use all the rounds of a model whose round count the default or best preset chose")
 	}
 	number("lower")
 	number("upper")

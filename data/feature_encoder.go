@@ -114,7 +114,7 @@ func (e *Encoder) Encode(batch *Batch) *Batch {
 func (e *Encoder) Unseen() map[string]int {
 	counts := map[string]int{}
 	for j, count := range e.unseen {
-		if count > 0 {
+		if count > 0 && len(e.features[j].Levels) > 0 { // a column without levels is never used
 			counts[e.features[j].Name] = count
 		}
 	}

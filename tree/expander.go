@@ -19,8 +19,9 @@ type expander struct {
 	*layout
 	pool    *team.Pool
 	reducer team.Reducer
-	// pieces are the groups, cut up to occupy every worker.
-	pieces []group
+	// allPieces are the layout's groups, cut up to occupy every worker. groups and
+	// pieces hold what the current tree may use of each.
+	allPieces, groups, pieces []group
 
 	cursors      []cursor
 	sides        [3][]uint8 // by storage
@@ -48,7 +49,7 @@ type child struct {
 
 // newExpander takes an accumulator for each of the pool's workers.
 func newExpander(l *layout, shards []shard, accumulators []*accumulator, pool *team.Pool, reducer team.Reducer) *expander {
-	e := &expander{layout: l, pool: pool, reducer: reducer, pieces: l.pieces(pool.Size()), accumulators: accumulators, partials: make([][]int64, pool.Size())}
+	e := &expander{layout: l, pool: pool, reducer: reducer, allPieces: l.pieces(pool.Size()), accumulators: accumulators, partials: make([][]int64, pool.Size())}
 	for i := range shards {
 		e.cursors = append(e.cursors, newCursor(&shards[i]))
 	}
@@ -57,6 +58,11 @@ func newExpander(l *layout, shards []shard, accumulators []*accumulator, pool *t
 	}
 	e.moveTask, e.byRowsTask, e.byColumnsTask, e.finishTask = e.moveShard, e.buildPart, e.buildPiece, e.finishPiece
 	return e
+}
+
+// use limits the histograms to a tree's columns.
+func (e *expander) use(usable []bool) {
+	e.groups, e.pieces = keepUsed(e.groups, e.layout.groups, usable), keepUsed(e.pieces, e.allPieces, usable)
 }
 
 // move follows the rule for a set of about so many rows, and builds nothing.

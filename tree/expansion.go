@@ -14,6 +14,12 @@ func (g *grower) scanRoot(root *node, stream random.Stream) {
 		g.usable[j] = true
 	}
 	keepShare(g.usable, g.settings.ColumnFraction, stream)
+	if e.pieces == nil || g.settings.ColumnFraction < 1 {
+		e.use(g.usable)
+		for _, alone := range g.alone {
+			alone.use(g.usable)
+		}
+	}
 	root.histogram = g.histograms.take(nil)
 	e.built.histogram, e.sibling.histogram, e.rule.from = root.histogram, nil, 0
 	e.aim(nil)

@@ -91,13 +91,36 @@ func (l *layout) pieces(workers int) (pieces []group) {
 			pieces = append(pieces, g)
 			continue
 		}
-		bins := g.matrix.Bins
+		picks := g.matrix.Picks
 		for _, part := range evenParts(g.bundles, (workers+matrices-1)/matrices) {
-			pieces = append(pieces, group{bundles: part, matrix: kernel.BinMatrix{Bins: bins, Stride: g.matrix.Stride, Columns: len(part)}})
-			bins = bins[len(part):]
+			pieces = append(pieces, group{bundles: part, matrix: kernel.BinMatrix{Bins: g.matrix.Bins, Stride: g.matrix.Stride, Picks: picks[:len(part)]}})
+			picks = picks[len(part):]
 		}
 	}
 	return pieces
+}
+
+// keepUsed returns the groups cut down to the bundles that have a usable column, or
+// the first column, from which totals are read. It reuses the memory of spare.
+func keepUsed(spare, groups []group, usable []bool) []group {
+	if spare == nil {
+		spare = make([]group, len(groups))
+	}
+	spare, kept := spare[:len(groups)], 0
+	for _, g := range groups {
+		used := &spare[kept]
+		bundles, picks := used.bundles[:0], used.matrix.Picks[:0]
+		for j, b := range g.bundles {
+			if g.storage() == inEntries || slices.ContainsFunc(b.columns, func(c *column) bool { return usable[c.position] || c.position == 0 }) {
+				if bundles = append(bundles, b); g.storage() == inBytes {
+					picks = append(picks, g.matrix.Picks[j])
+				}
+			}
+		}
+		*used = g
+		used.bundles, used.matrix.Picks, kept = bundles, picks, kept+min(1, len(bundles))
+	}
+	return spare[:kept]
 }
 
 func (l *layout) cutShards(workers int, pool *team.Pool) {
@@ -157,7 +180,11 @@ func transpose(bundles []bundle, rows int, pool *team.Pool) kernel.BinMatrix {
 			}
 		}
 	}).Run(0, rows)
-	return kernel.BinMatrix{Bins: bins, Stride: stride, Columns: len(bundles)}
+	matrix := kernel.BinMatrix{Bins: bins, Stride: stride}
+	for j := range bundles {
+		matrix.Picks = append(matrix.Picks, uint8(j))
+	}
+	return matrix
 }
 
 func (g *group) indexEntries(rows int) {

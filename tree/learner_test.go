@@ -274,7 +274,7 @@ func TestTreeIsTheSameHoweverItIsGrown(t *testing.T) {
 		p := everyStorage(rand.New(rand.NewPCG(2, 2)), rows)
 		for variant, l := range []Learner{Plain(), Plain()} {
 			if l.Leaves, l.MinLeafRows = 90, 3; variant == 1 {
-				l.RandomSplits, l.NodeColumnFraction, l.ColumnFraction, l.Bins = true, 0.7, 0.99, 1000
+				l.RandomSplits, l.NodeColumnFraction, l.ColumnFraction, l.Bins = true, 0.7, 0.6, 1000
 			}
 			histogramCacheBytes = roomy
 			want := p.fit(t, l, 1)

@@ -49,9 +49,10 @@ type table struct {
 	rows, features, outputs int
 	curvature               float64
 	kinked, levelScores     bool
+	ownSampling             bool // the recipe's other settings decide the row fraction
 }
 
-func measure(d *boost.Dataset) table {
+func (r *Recipe) measure(d *boost.Dataset) table {
 	rows := d.Data()
 	t := table{rows: rows.AllRows, outputs: rows.Loss.Outputs, curvature: d.MeanCurvature(), kinked: !rows.Loss.Curved}
 	for _, feature := range rows.Features {
@@ -59,7 +60,7 @@ func measure(d *boost.Dataset) table {
 	}
 	t.features = len(rows.Features.Columns())
 	_, ranks := d.Loss().(loss.LambdaRank)
-	t.kinked = t.kinked || ranks
+	t.kinked, t.ownSampling = t.kinked || ranks, r.Sampling != "" || r.Stop != ""
 	return t
 }
 
@@ -87,7 +88,7 @@ func (s style) sized(t table, slowdown float64) Recipe {
 	r.Leaves = new(int(min(255, s.leaves*power(max(1, float64(t.rows)/20_000), s.growth))))
 	r.MinLeafRows, r.L2 = new(minLeafRows), new(rounded(s.penaltyRows*t.curvature))
 	r.NodeColumnFraction, r.CategoryPenalty = new(max(s.columns, rounded(min(1, 2/float64(max(1, t.features)))))), new(s.categoryPenalty)
-	if s.rowShare < 1 {
+	if !t.ownSampling {
 		r.RowFraction = new(s.rowShare)
 	}
 	if s.random {
@@ -119,15 +120,12 @@ func (r Recipe) Alone(d *boost.Dataset) Recipe {
 	if !knows("bins") { // no trees: the plain settings serve
 		return r
 	}
-	chosen := alone.sized(measure(d), 1)
+	chosen := alone.sized(r.measure(d), 1)
 	if !knows("leaves") {
 		chosen.Leaves, chosen.LearningRate = nil, new(0.2)
 	}
 	if slices.Contains(names, "ridge") { // which would take it for its own penalty
 		chosen.L2 = nil
-	}
-	if r.Sampling != "" || r.Stop != "" {
-		chosen.RowFraction = nil
 	}
 	return r.Over(chosen)
 }
@@ -150,10 +148,10 @@ func (r Recipe) candidates(d *boost.Dataset) []Recipe {
 		}
 		return totals
 	}
-	t := measure(d)
+	t := r.measure(d)
 	styles, slowdown := defaultStyles, 1.0
 	switch work := t.work(); {
-	case d.Data().Reducer.Ranks() > 1 || r.Preset != Best && work > 30e6:
+	case d.Data().Reducer.Ranks() > 1 || t.features == 0 || r.Preset != Best && work > 30e6:
 		return []Recipe{r.Alone(d)}
 	case r.Preset == Best && work > 30e6:
 		styles = styles[:3]

@@ -103,6 +103,27 @@ func TestLevelMeansDoNotLeakTheLabel(t *testing.T) {
 	}
 }
 
+func TestEveryCandidateRepeatsFromItsOwnFlags(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for _, preset := range []string{recipe.Default, recipe.Best} {
+		for _, shape := range []func(x, z float64) float64{
+			func(x, z float64) float64 { return x - z },
+			func(x, z float64) float64 { return math.Floor(3*x) + math.Floor(2*z) },
+		} {
+			var x, z, y []float64
+			for range 150 {
+				x, z = append(x, float64(r.IntN(20))/20), append(z, float64(r.IntN(20))/20)
+				y = append(y, shape(x[len(x)-1], z[len(z)-1])+r.NormFloat64()/100)
+			}
+			table, _ := data.NewTable("exact", data.Numbers("x", x), data.Numbers("z", z), data.Numbers("y", y))
+			result := fit(t, table, recipe.Recipe{Preset: preset, Target: "y"}, recipe.Inputs{})
+			if again := fit(t, table, result.Chosen, recipe.Inputs{}); !reflect.DeepEqual(predictions(t, again.Model, table), predictions(t, result.Model, table)) {
+				t.Errorf("%v does not repeat the model", result.Chosen.Flags())
+			}
+		}
+	}
+}
+
 func TestGivenSettingsWin(t *testing.T) {
 	table, _ := shops(t, 400, 1, 1)
 	result := fit(t, table, recipe.Recipe{Target: "y", Leaves: new(3), LearningRate: new(0.25)}, recipe.Inputs{})

@@ -62,7 +62,7 @@ func foldsFor(t table, preset string) (parts, used int) {
 
 // run returns the trials to blend. There are none if the table is too small to cut.
 func (s *search) run(ctx context.Context, r Recipe) ([]trial, error) {
-	parts, used := foldsFor(measure(s.dataset), r.Preset)
+	parts, used := foldsFor(r.measure(s.dataset), r.Preset)
 	if s.dataset.Times() != nil {
 		used = min(used, parts/2) // the early periods have too little past to speak for the whole
 	}

@@ -160,7 +160,7 @@ func (f *fitting) searchAndFit(ctx context.Context) (*Result, error) {
 		if weights[i] = t.weight; t.Rounds == nil {
 			t.Rounds = new(int(math.Ceil(float64(t.rounds) * 1.2)))
 		}
-		if len(trials) == 1 {
+		if len(trials) == 1 && t.Learner == r.Learner { // another learner would be given other features
 			t.Seed = r.Seed
 			f.result.Chosen = t.Recipe
 		} else {

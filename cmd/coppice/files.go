@@ -87,6 +87,6 @@ func checkOutput(path string, inputs ...string) error {
 
 func (a *app) warnUnseen(unseen map[string]int) {
 	for _, column := range slices.Sorted(maps.Keys(unseen)) {
-		a.warn(fmt.Sprintf("warning: column %q has %d new category value(s), not seen in training; they count as missing", column, unseen[column]))
+		a.warn(fmt.Sprintf("warning: column %q has %d new category value(s), absent from training or too rare in it; they count as missing", column, unseen[column]))
 	}
 }

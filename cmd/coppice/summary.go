@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/coppice-ml/coppice/boost"
+	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/boost/recipe"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/tree"
 )
 
 // describeTable says what was read and chosen.
@@ -32,7 +36,7 @@ func (j *trainJob) describeTable(name string, dataset *boost.Dataset, given reci
 		}
 	}
 	text := fmt.Sprintf("Read %s: %d rows, %d features (%s)\nTarget %q: %s loss", name, dataset.Data().AllRows,
-		len(schema.Features.Columns()), strings.Join(kinds, ", "), schema.Target, dataset.Loss().Name())
+		len(schema.Features.Columns()), cmp.Or(strings.Join(kinds, ", "), "none"), schema.Target, dataset.Loss().Name())
 	if given.Loss == "" && j.init == "" && j.resume == "" {
 		text += ", chosen from the labels"
 	}
@@ -84,6 +88,9 @@ func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
 	if kept > 0 {
 		text += fmt.Sprintf(": training loss %.6g", s.TrainLoss[kept-1])
 	}
+	if kept > 0 && !learnedAnything(result.Model) {
+		j.note("note: no tree found a split, so the model is a constant; the columns may say nothing, or the rows be too few for --min-leaf-rows")
+	}
 	if kept > 0 && len(history.Valid) >= kept {
 		text += fmt.Sprintf("\nKept the best of %d rounds: %s %.6g", len(history.Valid), history.Metric, history.Valid[kept-1])
 	}
@@ -102,6 +109,13 @@ func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
 		text = ""
 	}
 	return printResult(j.app, s, text)
+}
+
+func learnedAnything(model *boost.Model) bool {
+	return slices.ContainsFunc(model.Functions(), func(function learner.Function) bool {
+		trees, ok := function.(tree.Trees)
+		return !ok || slices.ContainsFunc(trees, func(t tree.Tree) bool { return len(t.Splits) > 0 })
+	})
 }
 
 // shellLine quotes words for a POSIX shell where they need it.

@@ -27,6 +27,7 @@ type trainJob struct {
 
 	report                                        string
 	output, valid, plan, init, resume, checkpoint string
+	classes                                       []string
 	checkpointEvery                               time.Duration
 }
 
@@ -43,6 +44,7 @@ func trainCommand(a *app) *cobra.Command {
 	reportFlag(flags, &job.report)
 	job.settings = newSettings(a, flags)
 	flags.StringVar(&job.init, "init", "", "model to add rounds to, on any data")
+	flags.StringSliceVar(&job.classes, "classes", nil, "labels for the classes of --init's model in order (an imported model has 0,1,...)")
 	flags.StringVar(&job.resume, "resume", "", "model or checkpoint to go on from, on the same data")
 	flags.StringVar(&job.checkpoint, "checkpoint", "", "file to keep the rounds so far in")
 	flags.DurationVar(&job.checkpointEvery, "checkpoint-every", time.Second, "least time between checkpoints")
@@ -127,6 +129,13 @@ func (j *trainJob) inputs() (in recipe.Inputs, err error) {
 	in.Threads, in.Reducer = j.threads, j.ranks.Reducer
 	if in.Init, err = loadModel(j.init); err != nil {
 		return in, err
+	}
+	if len(j.classes) > 0 && in.Init == nil {
+		return in, errors.New("classes names the classes of the model given to init")
+	} else if len(j.classes) > 0 {
+		if in.Init, err = in.Init.WithClasses(j.classes); err != nil {
+			return in, fmt.Errorf("classes: %w", err)
+		}
 	}
 	if in.Resume, err = loadModel(j.resume); err != nil {
 		return in, err

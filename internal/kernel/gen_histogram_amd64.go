@@ -5,27 +5,40 @@
 package kernel
 
 //go:noescape
-func addNarrowAVX2(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int
+func addNarrowAVX2(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int
 
-func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
+func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
 	switch active {
 	case AVX512:
-		return addNarrowAVX2(cells, words, rows, bins, stride, columns)
+		return addNarrowAVX2(cells, words, rows, bins, stride, picks)
 	case AVX2:
-		return addNarrowAVX2(cells, words, rows, bins, stride, columns)
+		return addNarrowAVX2(cells, words, rows, bins, stride, picks)
 	}
 	return 0
 }
 
 //go:noescape
-func addWideAVX2(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int
+func addNarrowPickedAVX2(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int
 
-func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
+func addNarrowPickedVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
 	switch active {
 	case AVX512:
-		return addWideAVX2(cells, words, rows, bins, stride, columns)
+		return addNarrowPickedAVX2(cells, words, rows, bins, stride, picks)
 	case AVX2:
-		return addWideAVX2(cells, words, rows, bins, stride, columns)
+		return addNarrowPickedAVX2(cells, words, rows, bins, stride, picks)
+	}
+	return 0
+}
+
+//go:noescape
+func addWideAVX2(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int
+
+func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+	switch active {
+	case AVX512:
+		return addWideAVX2(cells, words, rows, bins, stride, picks)
+	case AVX2:
+		return addWideAVX2(cells, words, rows, bins, stride, picks)
 	}
 	return 0
 }

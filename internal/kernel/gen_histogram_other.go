@@ -4,11 +4,15 @@
 
 package kernel
 
-func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
+func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
 	return 0
 }
 
-func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
+func addNarrowPickedVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+	return 0
+}
+
+func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
 	return 0
 }
 

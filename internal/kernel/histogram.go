@@ -17,36 +17,56 @@ const (
 
 // BinMatrix is a table of byte bins, row after row.
 type BinMatrix struct {
-	Bins    []uint8
-	Stride  int
-	Columns int
+	Bins   []uint8
+	Stride int
+	// Picks are the ascending positions in a row of the columns to add up. The
+	// cells have a column for each.
+	Picks []uint8
 }
 
 // The histogram kernels trust every row to lie in the matrix and in words.
 
 // AddNarrow adds each listed row's word to the cell of its bin in every column.
 func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
-	_, _ = cells[m.Columns*ColumnCells-1], rows[:len(rows)+RowSlack]
-	for i := addNarrowVector(cells, words, rows, m.Bins, m.Stride, m.Columns); i < len(rows); i++ {
+	picks, done := m.Picks, 0
+	_, _ = cells[len(picks)*ColumnCells-1], rows[:len(rows)+RowSlack]
+	if first := picks[0]; int(picks[len(picks)-1]-first) == len(picks)-1 {
+		done = addNarrowVector(cells, words, rows, m.Bins[first:], m.Stride, counting[:len(picks)])
+	} else {
+		done = addNarrowPickedVector(cells, words, rows, m.Bins, m.Stride, picks)
+	}
+	for i := done; i < len(rows); i++ {
 		if i%touchedRows == 0 {
 			m.touch(words, 1, rows[i:])
 		}
-		row := rows[i]
-		word := words[row]
-		bins, column := m.Bins[int(row)*m.Stride:][:m.Columns], unsafe.Pointer(&cells[0])
+		word, bins, column := words[rows[i]], m.row(rows[i]), unsafe.Pointer(&cells[0])
 		j := 0
-		for ; j+4 <= len(bins); j += 4 {
-			b, c := (*[4]uint8)(bins[j:]), (*[4][ColumnCells]int64)(unsafe.Add(column, j*ColumnCells*8))
-			c[0][b[0]] += word
-			c[1][b[1]] += word
-			c[2][b[2]] += word
-			c[3][b[3]] += word
+		for ; j+4 <= len(picks); j += 4 {
+			p, c := (*[4]uint8)(picks[j:]), (*[4][ColumnCells]int64)(unsafe.Add(column, j*ColumnCells*8))
+			c[0][bins.at(p[0])] += word
+			c[1][bins.at(p[1])] += word
+			c[2][bins.at(p[2])] += word
+			c[3][bins.at(p[3])] += word
 		}
-		for ; j < len(bins); j++ {
-			(*[ColumnCells]int64)(unsafe.Add(column, j*ColumnCells*8))[bins[j]] += word
+		for ; j < len(picks); j++ {
+			(*[ColumnCells]int64)(unsafe.Add(column, j*ColumnCells*8))[bins.at(picks[j])] += word
 		}
 	}
 }
+
+var counting = func() (positions [MaxColumns]uint8) {
+	for i := range positions {
+		positions[i] = uint8(i)
+	}
+	return positions
+}()
+
+// binRow reads one row's bins without bounds checks.
+type binRow struct{ first unsafe.Pointer }
+
+func (m *BinMatrix) row(row uint32) binRow { return binRow{unsafe.Pointer(&m.Bins[int(row)*m.Stride])} }
+
+func (r binRow) at(position uint8) uint8 { return *(*uint8)(unsafe.Add(r.first, position)) }
 
 const touchedRows = 128
 
@@ -64,15 +84,16 @@ func (m *BinMatrix) touch(words []int64, width int, rows []uint32) (sum int64) {
 
 // AddWide is AddNarrow for pairs of words.
 func (m *BinMatrix) AddWide(cells, words []int64, rows []uint32) {
-	_, _ = cells[2*m.Columns*ColumnCells-1], rows[:len(rows)+RowSlack]
-	for i := addWideVector(cells, words, rows, m.Bins, m.Stride, m.Columns); i < len(rows); i++ {
+	_, _ = cells[2*len(m.Picks)*ColumnCells-1], rows[:len(rows)+RowSlack]
+	for i := addWideVector(cells, words, rows, m.Bins, m.Stride, m.Picks); i < len(rows); i++ {
 		if i%touchedRows == 0 {
 			m.touch(words, 2, rows[i:])
 		}
 		row := rows[i]
 		gradient, mass := words[2*int(row)], words[2*int(row)+1]
-		for j, bin := range m.Bins[int(row)*m.Stride:][:m.Columns] {
-			cell := (*[2]int64)(unsafe.Add(unsafe.Pointer(&cells[0]), (j*ColumnCells+int(bin))*16))
+		bins := m.row(row)
+		for j, pick := range m.Picks {
+			cell := (*[2]int64)(unsafe.Add(unsafe.Pointer(&cells[0]), (j*ColumnCells+int(bins.at(pick)))*16))
 			cell[0] += gradient
 			cell[1] += mass
 		}

@@ -113,7 +113,12 @@ func TestSumKernelsMatchGo(t *testing.T) {
 
 func TestHistogramKernelsMatchGo(t *testing.T) {
 	sameOnEverySet(t, func(r *rand.Rand, n int) string {
-		m := BinMatrix{Columns: 1 + n%MaxColumns, Stride: MaxColumns + 1}
+		m := BinMatrix{Stride: MaxColumns + 1}
+		for column := range 1 + n%MaxColumns {
+			if n%3 > 0 || column%5 != 1 { // some sizes skip columns
+				m.Picks = append(m.Picks, uint8(1+column))
+			}
+		}
 		for range (n + 1) * m.Stride {
 			m.Bins = append(m.Bins, uint8(r.Uint32()))
 		}
@@ -128,13 +133,13 @@ func TestHistogramKernelsMatchGo(t *testing.T) {
 		words, pairs := fenced[int64](t, n, 0), fenced[int64](t, 2*n, 0)
 		p.PackNarrow(words, gradients, curvatures, 77)
 		p.PackWide(pairs, gradients, curvatures, 77)
-		narrow, wide := fenced[int64](t, m.Columns*ColumnCells, 0), fenced[int64](t, 2*m.Columns*ColumnCells, 0)
+		narrow, wide := fenced[int64](t, len(m.Picks)*ColumnCells, 0), fenced[int64](t, 2*len(m.Picks)*ColumnCells, 0)
 		m.AddNarrow(narrow, words, rows)
 		m.AddWide(wide, pairs, rows)
 
 		var text string
 		fromNarrow, fromWide := fenced[int64](t, 512, 0), fenced[int64](t, 512, 0)
-		for j := range m.Columns {
+		for j := range len(m.Picks) {
 			p.FlushNarrow(fromNarrow, narrow[j*ColumnCells:], j%2 == 1)
 			FlushWide(fromWide, wide[2*j*ColumnCells:], j%2 == 1)
 			if !slices.Equal(fromNarrow, fromWide) {

@@ -15,9 +15,10 @@ const (
 )
 
 func histogram(f *family) {
-	const parameters = "cells, words []int64, rows []uint32, bins []uint8, stride, columns int"
-	f.sharedKernel("addNarrow", parameters, func(e *emitter) { addRows(e, false) })
-	f.sharedKernel("addWide", parameters, func(e *emitter) { addRows(e, true) })
+	const parameters = "cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8"
+	f.sharedKernel("addNarrow", parameters, func(e *emitter) { addRows(e, false, false) })
+	f.sharedKernel("addNarrowPicked", parameters, func(e *emitter) { addRows(e, false, true) })
+	f.sharedKernel("addWide", parameters, func(e *emitter) { addRows(e, true, true) })
 	f.sharedKernel("addSparse", "cells, words []int64, rows []uint32, starts []int, entries []uint32", addSparse)
 	f.kernel("flushNarrow", "gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64", flushNarrow)
 	f.kernel("flushWide", "gradients, masses, cells []int64, keep int64", flushWide)
@@ -25,9 +26,15 @@ func histogram(f *family) {
 
 // addRows has an unrolled loop for every number of columns. The adds are
 // scalar: one store a cycle is the limit, and scattering is no faster.
-func addRows(e *emitter, wide bool) {
+func addRows(e *emitter, wide, picked bool) {
+	var picks reg.Register
+	if picked {
+		picks = e.base("picks")
+	}
 	cells, words, rows, bins := e.base("cells"), e.base("words"), e.base("rows"), e.base("bins")
-	count, stride, columns := e.length("rows"), e.scalar("stride"), e.scalar("columns")
+	count, stride, columns := e.length("rows"), e.scalar("stride"), e.length("picks")
+	lastColumn := e.GP64()
+	e.MOVBLZX(mem{Base: e.base("picks"), Index: columns, Scale: 1, Disp: -1}, lastColumn.As32())
 	locate := func(at mem) (word mem, rowBins reg.Register) {
 		row, offset := e.GP64(), e.GP64()
 		e.MOVL(at, row.As32())
@@ -39,33 +46,31 @@ func addRows(e *emitter, wide bool) {
 		}
 		return mem{Base: words, Index: row, Scale: 8}, offset
 	}
-	prefetch := func(at mem, width int) {
+	prefetch := func(at mem) {
 		word, rowBins := locate(at)
 		e.PREFETCHT0(word)
 		e.PREFETCHT0(mem{Base: rowBins})
-		if width > 1 {
-			e.PREFETCHT0(mem{Base: rowBins, Disp: width - 1})
-		}
+		e.PREFETCHT0(mem{Base: rowBins, Index: lastColumn, Scale: 1})
 	}
 	lead := e.GP64()
 	e.MOVQ(operand.U32(rowsAhead), lead)
-	e.loop(lead, 1, func(i reg.Register) { prefetch(mem{Base: rows, Index: i, Scale: 4}, maxColumns) })
+	e.loop(lead, 1, func(i reg.Register) { prefetch(mem{Base: rows, Index: i, Scale: 4}) })
 
 	for width := maxColumns; width >= 1; width-- {
 		other := e.newLabel()
 		e.CMPQ(columns, operand.U8(width))
 		e.JNE(other)
 		e.finish(e.loop(count, 1, func(i reg.Register) {
-			prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * rowsAhead}, width)
+			prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * rowsAhead})
 			word, rowBins := locate(mem{Base: rows, Index: i, Scale: 4})
-			addRow(e, cells, word, rowBins, width, wide)
+			addRow(e, cells, word, rowBins, picks, width, wide)
 		}))
 		e.mark(other)
 	}
 	e.finish(e.zeroScalar())
 }
 
-func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, width int, wide bool) {
+func addRow(e *emitter, cells reg.Register, word mem, rowBins, picks reg.Register, width int, wide bool) {
 	narrow, pair := e.GP64(), e.XMM()
 	if wide {
 		e.VMOVDQU(word, pair)
@@ -77,6 +82,9 @@ func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, widt
 		bin := e.GP64()
 		// Loading four bins at once leaves the load ports to the cells.
 		switch {
+		case picks != nil:
+			e.MOVBLZX(mem{Base: picks, Disp: j}, bin.As32())
+			e.MOVBLZX(mem{Base: rowBins, Index: bin, Scale: 1}, bin.As32())
 		case j >= width&^3:
 			e.MOVBLZX(mem{Base: rowBins, Disp: j}, bin.As32())
 		case j%4 == 0:
