@@ -39,8 +39,8 @@ type surveyor struct {
 
 func newSurveyor(features, rows, bins int) surveyor {
 	const allSamples = 8 << 20
-	size := min(max(allSamples/max(features, 1), 4096), max(rows/8, 8192), 65536)
-	s := surveyor{bins: bins, sampleSize: max(size, 8*bins), skipZeroes: features > wideTable}
+	size := min(max(allSamples/max(features, 1), 1024), max(rows/8, 8192), 65536)
+	s := surveyor{bins: bins, sampleSize: max(size, 4*bins), skipZeroes: features > wideTable}
 	if !s.skipZeroes {
 		s.room = min(rows, s.sampleSize+team.BlockRows)
 	}
@@ -187,7 +187,7 @@ type valueSet struct {
 // add skips NaN, and gives up with false once there are more than most values.
 func (s *valueSet) add(values []float64, most int) bool {
 	for _, value := range values {
-		if 8*s.Count >= len(s.Slots) {
+		if 4*s.Count >= len(s.Slots) {
 			old := s.values()
 			s.Slots, s.Count = make([]uint64, max(64, 4*len(s.Slots))), 0
 			s.add(old, most)
