@@ -23,7 +23,9 @@ func (h *harness) prepareCoppice(ctx context.Context) error {
 		return nil
 	}
 	h.coppice = filepath.Join(h.scratch, coppice)
-	if _, err := execute(exec.CommandContext(ctx, "go", "build", "-o", h.coppice, commandPackage)); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-o", h.coppice, commandPackage)
+	build.Env = append(build.Environ(), "CGO_ENABLED=0")
+	if _, err := execute(build); err != nil {
 		return fmt.Errorf("building Coppice: %w", err)
 	}
 	return nil
