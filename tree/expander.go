@@ -65,7 +65,8 @@ func (e *expander) use(usable []bool) {
 	e.groups, e.pieces = keepUsed(e.groups, e.layout.groups, usable), keepUsed(e.pieces, e.allPieces, usable)
 }
 
-// move follows the rule for a set of about so many rows, and builds nothing.
+// move follows the rule for a set of about so many rows. It picks the rows for
+// e.built's histogram, if that is set.
 func (e *expander) move(rows int) {
 	if rows < 4*rowsPerPart {
 		for i := range e.cursors {
@@ -84,13 +85,13 @@ func (e *expander) aim(c *column) {
 }
 
 func (e *expander) moveShard(_, i int) {
-	c := &e.cursors[i]
-	if e.rule.column == nil {
-		c.pickSet(&c.sets[e.rule.from], e.sample)
-	} else if moved := c.split(&e.rule, e.sides[e.rule.column.storage]); e.sample != nil && c.sets[e.rule.to].bitmap != nil {
-		c.pickSet(&c.sets[e.rule.to], e.sample)
-	} else {
-		c.pick(moved, e.sample)
+	c, set := &e.cursors[i], e.rule.from
+	if e.rule.column != nil {
+		c.split(&e.rule, e.sides[e.rule.column.storage])
+		set = e.rule.to
+	}
+	if e.built.histogram != nil {
+		c.pickSet(&c.sets[set], e.sample)
 	}
 }
 

@@ -43,6 +43,7 @@ func (g *grower) expand(e *expander, n *node) {
 	n.histogram = nil
 	g.divide(e, n)
 	if n.smaller.histogram == nil || !g.canSplit(n.larger) {
+		e.built.histogram = nil
 		e.move(rows)
 		return
 	}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -55,15 +56,6 @@ func (s *shard) takeBitmap() []uint64 {
 	return bitmap
 }
 
-// makeList turns a bitmap into the list of its rows.
-func (s *shard) makeList(set *rowSet, rows []uint32) {
-	s.mutex.Lock()
-	set.list, s.listed = s.arena[s.listed:s.listed+len(rows)], s.listed+len(rows)
-	s.freeBitmaps, set.bitmap = append(s.freeBitmaps, set.bitmap), nil
-	s.mutex.Unlock()
-	copy(set.list, rows)
-}
-
 // label writes each row's leaf, and empties the sets.
 func (s *shard) label(leafOf, leafOfSet []uint16) {
 	for id, leaf := range leafOfSet {
@@ -103,10 +95,18 @@ func (c *cursor) reset() {
 	c.shrink(&c.sets[0])
 }
 
+// shrink turns a small set's bitmap into a list.
 func (c *cursor) shrink(set *rowSet) {
-	if set.count <= c.longestList {
-		c.makeList(set, c.spare[:kernel.ListBits(c.spare, set.bitmap, uint32(c.lo))])
+	if set.count > c.longestList {
+		return
 	}
+	// Listing writes past its end, which in the arena may be another set's.
+	kernel.ListBits(c.spare, set.bitmap, uint32(c.lo))
+	c.mutex.Lock()
+	set.list, c.listed = c.arena[c.listed:c.listed+set.count], c.listed+set.count
+	c.freeBitmaps, set.bitmap = append(c.freeBitmaps, set.bitmap), nil
+	c.mutex.Unlock()
+	copy(set.list, c.spare)
 }
 
 // rows lists a set, valid until the next call.
@@ -117,50 +117,49 @@ func (c *cursor) rows(set *rowSet) []uint32 {
 	return c.buffer[:kernel.ListBits(c.buffer, set.bitmap, uint32(c.lo))]
 }
 
-// split follows a rule, and returns the rows that moved. sides is a zeroed byte
-// for every row, in which other storages pose as bytes.
-func (c *cursor) split(r *rule, sides []uint8) []uint32 {
+// split follows a rule. sides is a zeroed byte for every row, in which other
+// storages pose as bytes.
+func (c *cursor) split(r *rule, sides []uint8) {
 	switch column := r.column; column.storage {
 	case inBytes:
-		return c.splitBytes(column.bytes, r)
+		c.splitBytes(column.bytes, r)
 	case inWords:
 		for _, row := range c.rows(&c.sets[r.from]) {
 			sides[row] = r.moves[column.words[row]]
 		}
-		return c.splitBytes(sides, r)
+		c.splitBytes(sides, r)
 	default:
 		from, _ := slices.BinarySearch(column.rows, uint32(c.lo))
 		to, _ := slices.BinarySearch(column.rows, uint32(c.hi))
 		for k := from; k < to; k++ {
 			sides[column.rows[k]] = column.bytes[k] ^ column.common
 		}
-		moved := c.splitBytes(sides, r)
+		c.splitBytes(sides, r)
 		for _, row := range column.rows[from:to] {
 			sides[row] = 0
 		}
-		return moved
 	}
 }
 
-func (c *cursor) splitBytes(bins []uint8, r *rule) []uint32 {
+func (c *cursor) splitBytes(bins []uint8, r *rule) {
 	stay, moved := &c.sets[r.from], &c.sets[r.to]
 	if stay.bitmap == nil {
 		kept := kernel.SplitList(stay.list, c.spare, bins, &r.member)
 		stay.list, moved.list = stay.list[:kept], stay.list[kept:]
-		return moved.list
+		return
 	}
 	moved.bitmap = c.takeBitmap()
 	kernel.SplitBits(stay.bitmap, moved.bitmap, bins[c.lo:], &r.set, &r.member)
-	rows := c.rows(moved)
-	stay.count, moved.count = stay.count-len(rows), len(rows)
-	if len(rows) <= c.longestList {
-		c.makeList(moved, rows)
+	count := 0
+	for _, word := range moved.bitmap {
+		count += bits.OnesCount64(word)
 	}
+	stay.count, moved.count = stay.count-count, count
+	c.shrink(moved)
 	c.shrink(stay)
-	return rows
 }
 
-// pickSet is pick for all the rows of a set.
+// pickSet lists the fitted rows of a set that are in the sample.
 func (c *cursor) pickSet(set *rowSet, sample []uint64) {
 	if set.bitmap == nil || sample == nil {
 		c.pick(c.rows(set), sample)

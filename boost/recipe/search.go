@@ -11,6 +11,7 @@ import (
 	"github.com/coppice-ml/coppice/boost"
 	"github.com/coppice-ml/coppice/boost/cv"
 	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/random"
 )
 
 // The bounds on a run whose length the data decides.
@@ -31,6 +32,8 @@ type search struct {
 	folds    []cv.Fold
 	deadline time.Time // zero for none
 	trials   []trial
+	// shrinkage is how many times more rows the table has than its folds.
+	shrinkage float64
 }
 
 type trial struct {
@@ -77,10 +80,11 @@ func (s *search) run(ctx context.Context, r Recipe) ([]trial, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	s.thin(r.Seed)
 	if r.TimeLimit != nil {
 		// The chosen models are then trained once more, on all the rows.
 		const refit = 1.6
-		share := 0.9 * float64(len(s.folds)) / (float64(len(s.folds)) + refit)
+		share := 0.9 * float64(len(s.folds)) / (float64(len(s.folds)) + refit*s.shrinkage)
 		s.deadline = s.in.Started.Add(time.Duration(min(share**r.TimeLimit, 1e9) * float64(time.Second)))
 	}
 	candidates := r.candidates(s.dataset)
@@ -94,7 +98,35 @@ func (s *search) run(ctx context.Context, r Recipe) ([]trial, error) {
 			return nil, err
 		}
 	}
-	return s.weigh(r.onlyTrees()), nil
+	chosen := s.weigh(r.onlyTrees())
+	for i := range chosen {
+		if t := &chosen[i]; t.Rounds == nil {
+			t.Rounds = new(s.finalRounds(t))
+		}
+	}
+	return chosen, nil
+}
+
+// searchRows is the most rows that a search copies into a fold. With more, it
+// would take more memory than the final training does.
+const searchRows = 4_000_000
+
+func (s *search) thin(seed uint64) {
+	rows, stream := s.dataset.Data(), random.Stream(seed).Fork(-3)
+	s.shrinkage = max(1, float64(rows.AllRows)/float64(searchRows))
+	if s.shrinkage == 1 {
+		return
+	}
+	skipped := func(row int32) bool { return stream.Uniform(rows.FirstRow+int(row))*s.shrinkage >= 1 }
+	for k, fold := range s.folds {
+		s.folds[k] = cv.Fold{Fitted: slices.Clone(slices.DeleteFunc(fold.Fitted, skipped)), HeldOut: slices.DeleteFunc(fold.HeldOut, skipped)}
+	}
+}
+
+// finalRounds is a trial's round count for all the rows. More rows, and an
+// average's lower variance, both bear more rounds.
+func (s *search) finalRounds(t *trial) int {
+	return int(math.Ceil(float64(t.rounds) * 1.2 * power(s.shrinkage, 0.25)))
 }
 
 func (s *search) late() bool { return !s.deadline.IsZero() && time.Now().After(s.deadline) }

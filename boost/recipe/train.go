@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -156,10 +156,7 @@ func (f *fitting) searchAndFit(ctx context.Context) (*Result, error) {
 	}
 	weights := make([]float64, len(trials))
 	for i, t := range trials {
-		// More rows, and an average's lower variance, both bear more rounds.
-		if weights[i] = t.weight; t.Rounds == nil {
-			t.Rounds = new(int(math.Ceil(float64(t.rounds) * 1.2)))
-		}
+		weights[i] = t.weight
 		if len(trials) == 1 && t.Learner == r.Learner { // another learner would be given other features
 			t.Seed = r.Seed
 			f.result.Chosen = t.Recipe
@@ -176,6 +173,9 @@ func (f *fitting) searchAndFit(ctx context.Context) (*Result, error) {
 		f.result.Estimate.Value, f.result.Estimate.StandardError = average.Measure(average.Metric)
 	}
 	f.result.Chosen.Patience, f.in.Resume = nil, nil
+	if f.dataset.Data().Rows > searchRows/4 {
+		debug.FreeOSMemory() // or the folds' memory would add to the final model's
+	}
 	result, err := f.fit(ctx)
 	if err == nil && len(trials) > 0 && result.StoppedBy == boost.ByRounds {
 		result.StoppedBy = ByCrossValidation
