@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -56,9 +57,12 @@ type Result struct {
 // Estimate is a metric on rows that had no say in the round count. It is of
 // models that saw fewer rows than the final one, so it errs on the high side.
 type Estimate struct {
-	Metric               string
+	Metric string
+	// StandardError is NaN if there were too few folds to tell.
 	Value, StandardError float64
 }
+
+const fewestForSpread = 4
 
 // Train trains as the recipe says. If ctx ends the run, the error may come with
 // a result whose model is a checkpoint.
@@ -171,6 +175,9 @@ func (f *fitting) searchAndFit(ctx context.Context) (*Result, error) {
 		average := averaged(trials, weights)
 		f.errors, f.result.Estimate = heldOutErrors(average, f.dataset.Loss()), &Estimate{Metric: average.Metric.Name}
 		f.result.Estimate.Value, f.result.Estimate.StandardError = average.Measure(average.Metric)
+		if len(average.Folds) < fewestForSpread {
+			f.result.Estimate.StandardError = math.NaN()
+		}
 	}
 	f.result.Chosen.Patience, f.in.Resume = nil, nil
 	if f.dataset.Data().Rows > searchRows/4 {

@@ -87,10 +87,7 @@ func (j *cvJob) run(ctx context.Context, path string) error {
 	for _, metric := range metrics {
 		mean, standardError := result.Measure(metric)
 		summary.Metrics[metric.Name], summary.StandardErrors[metric.Name] = number(mean), number(standardError)
-		if text += fmt.Sprintf("%-18s %s", metric.Name, formatMetric(mean)); !math.IsNaN(standardError) {
-			text += fmt.Sprintf(" ± %.2g", standardError)
-		}
-		text += "\n"
+		text += fmt.Sprintf("%-18s %s\n", metric.Name, formatEstimate(mean, standardError))
 	}
 	given.Rounds, given.Patience = &result.Rounds, nil
 	if strings.Contains(given.Learner, "+") {
@@ -98,6 +95,13 @@ func (j *cvJob) run(ctx context.Context, path string) error {
 	}
 	text += fmt.Sprintf("Best round: %d of the %d run\nTrain with: %s\n", summary.Rounds, len(result.Curve), shellLine(append([]string{"coppice", "train", path}, given.Flags()...)))
 	return printResult(j.app, summary, text)
+}
+
+func formatEstimate(value, standardError float64) string {
+	if math.IsNaN(standardError) {
+		return formatMetric(value)
+	}
+	return fmt.Sprintf("%s ± %.2g", formatMetric(value), standardError)
 }
 
 type cvSummary struct {

@@ -96,7 +96,7 @@ func (j *trainJob) summarise(result *recipe.Result, took time.Duration) error {
 	}
 	if e := result.Estimate; e != nil {
 		s.HeldOut = &heldOut{e.Metric, number(e.Value), number(e.StandardError)}
-		text += fmt.Sprintf("\nHeld-out %s: %s ± %.2g", e.Metric, formatMetric(e.Value), e.StandardError)
+		text += fmt.Sprintf("\nHeld-out %s: %s", e.Metric, formatEstimate(e.Value, e.StandardError))
 	}
 	if result.StoppedBy == recipe.ByTimeLimit {
 		text += "\nThe time limit cut the last rounds off"

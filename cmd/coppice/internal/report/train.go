@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -17,7 +18,11 @@ func Train(tableName string, result *recipe.Result) *Page {
 	p.add(sentence("The model predicts %s from %d columns, under %s loss. It has %d rounds, fitted to %d rows. %s",
 		parts.Target, len(parts.Features.Columns()), parts.Loss.Name(), len(parts.Rounds), result.Rows, describeStop(result, kept)))
 	if e := result.Estimate; e != nil {
-		p.add(sentence("Its held-out %s was %s ± %s.", e.Metric, digits(e.Value, 5), digits(e.StandardError, 2)))
+		value := digits(e.Value, 5)
+		if !math.IsNaN(e.StandardError) {
+			value += " ± " + digits(e.StandardError, 2)
+		}
+		p.add(sentence("Its held-out %s was %s.", e.Metric, value))
 	}
 	for _, note := range result.Notes {
 		p.add(paragraph("Note: " + note + "."))
