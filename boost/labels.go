@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/loss"
 )
 
@@ -219,9 +220,5 @@ func numberClasses(values []float64) func(label float64) int32 {
 
 // take returns the rows at the given positions, which ascend.
 func (l *labelled) take(rows []int32) *labelled {
-	floats := func(values []float64) []float64 { return (&data.Column{Float64: values}).Take(rows).Float64 }
-	return &labelled{
-		Rows:     loss.Rows{Labels: floats(l.Labels), Weights: floats(l.Weights), Events: floats(l.Events), Groups: (&data.Column{Codes: l.Groups}).Take(rows).Codes},
-		baseline: floats(l.baseline), times: floats(l.times),
-	}
+	return &labelled{Rows: l.Take(rows), baseline: memory.Take(l.baseline, rows), times: memory.Take(l.times, rows)}
 }

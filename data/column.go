@@ -1,6 +1,10 @@
 package data
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/coppice-ml/coppice/internal/memory"
+)
 
 // Missing is the code of a missing text value. A missing number is NaN.
 const Missing = -1
@@ -56,7 +60,7 @@ func (c *Column) Entries(lo, hi int) (from, to int) {
 // Take returns a copy of the given rows, which must ascend.
 func (c *Column) Take(rows []int32) Column {
 	if !c.Sparse {
-		return Column{Float64: take(c.Float64, rows), Float32: take(c.Float32, rows), Codes: take(c.Codes, rows), Levels: c.Levels}
+		return Column{Float64: memory.Take(c.Float64, rows), Float32: memory.Take(c.Float32, rows), Codes: memory.Take(c.Codes, rows), Levels: c.Levels}
 	}
 	taken := Column{Sparse: true}
 	for k, row := range c.Index {
@@ -64,17 +68,6 @@ func (c *Column) Take(rows []int32) Column {
 			taken.Index = append(taken.Index, int32(at))
 			taken.Float64 = append(taken.Float64, c.Float64[k])
 		}
-	}
-	return taken
-}
-
-func take[T float32 | float64 | int32](values []T, rows []int32) []T {
-	if values == nil {
-		return nil
-	}
-	taken := make([]T, len(rows))
-	for i, row := range rows {
-		taken[i] = values[row]
 	}
 	return taken
 }

@@ -19,6 +19,11 @@ type Rows struct {
 	Events []float64
 }
 
+// Take returns a copy of the rows at the given positions.
+func (r Rows) Take(at []int32) Rows {
+	return Rows{Labels: memory.Take(r.Labels, at), Weights: memory.Take(r.Weights, at), Groups: memory.Take(r.Groups, at), Events: memory.Take(r.Events, at)}
+}
+
 // Step is a direction in which the scores can move.
 type Step interface {
 	// Values returns one output on rows lo to hi, in buf or in its own memory.

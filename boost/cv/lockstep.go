@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/coppice-ml/coppice/boost"
-	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/internal/team"
 	"github.com/coppice-ml/coppice/loss"
@@ -44,8 +43,8 @@ func (s *lockstep) judge(folds []Fold) {
 		}
 		for side := range 2 {
 			half := halfOf(held.Rows, side)
-			objective := loss.NewObjective(held.Loss, takeRows(held.Rows, half), team.NewPool(1), team.Local{})
-			s.add(judged{run: run, half: half, objective: objective}, Fold{folds[k].Fitted, takeInts(folds[k].HeldOut, half)})
+			objective := loss.NewObjective(held.Loss, held.Take(half), team.NewPool(1), team.Local{})
+			s.add(judged{run: run, half: half, objective: objective}, Fold{folds[k].Fitted, memory.Take(folds[k].HeldOut, half)})
 		}
 	}
 }
@@ -73,13 +72,6 @@ func halfOf(rows loss.Rows, side int) []int32 {
 		}
 	}
 	return half
-}
-
-func takeInts(values, at []int32) []int32 { return (&data.Column{Codes: values}).Take(at).Codes }
-
-func takeRows(rows loss.Rows, at []int32) loss.Rows {
-	floats := func(values []float64) []float64 { return (&data.Column{Float64: values}).Take(at).Float64 }
-	return loss.Rows{Labels: floats(rows.Labels), Weights: floats(rows.Weights), Events: floats(rows.Events), Groups: takeInts(rows.Groups, at)}
 }
 
 // follow brings half a fold's scores up to date.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/memory"
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
@@ -104,9 +105,7 @@ func (d *Data) Fold(fitted, watched []int32, pool *Pool) *Data {
 		Parent: d, ParentRows: slices.Concat(fitted, watched),
 	}
 	fold.FirstRow, fold.AllRows = team.Position(d.Reducer, len(fitted))
-	if d.Weights != nil {
-		fold.Weights = (&data.Column{Float64: d.Weights}).Take(fitted).Float64
-	}
+	fold.Weights = memory.Take(d.Weights, fitted)
 	return fold
 }
 

@@ -47,6 +47,7 @@ var (
 // table is what the presets know of a dataset.
 type table struct {
 	rows, features, outputs int
+	ranks                   int
 	curvature               float64
 	kinked, levelScores     bool
 	ownSampling             bool // the recipe's other settings decide the row fraction
@@ -54,7 +55,7 @@ type table struct {
 
 func (r *Recipe) measure(d *boost.Dataset) table {
 	rows := d.Data()
-	t := table{rows: rows.AllRows, outputs: rows.Loss.Outputs, curvature: d.MeanCurvature(), kinked: !rows.Loss.Curved}
+	t := table{ranks: rows.Reducer.Ranks(), rows: rows.AllRows, outputs: rows.Loss.Outputs, curvature: d.MeanCurvature(), kinked: !rows.Loss.Curved}
 	for _, feature := range rows.Features {
 		t.levelScores = t.levelScores || feature.Derived != nil && feature.Derived.Scores != nil
 	}
@@ -113,6 +114,10 @@ func (r Recipe) Alone(d *boost.Dataset) Recipe {
 	if r.Preset == Plain {
 		return r
 	}
+	return r.alone(r.measure(d))
+}
+
+func (r Recipe) alone(t table) Recipe {
 	names := strings.FieldsFunc(r.learnerName(), func(c rune) bool { return c == '+' || c == ',' || c == ' ' })
 	knows := func(setting string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(makers[name].knows, setting) })
@@ -120,7 +125,7 @@ func (r Recipe) Alone(d *boost.Dataset) Recipe {
 	if !knows("bins") { // no trees: the plain settings serve
 		return r
 	}
-	chosen := alone.sized(r.measure(d), 1)
+	chosen := alone.sized(t, 1)
 	if !knows("leaves") {
 		chosen.Leaves, chosen.LearningRate = nil, new(0.2)
 	}
@@ -134,9 +139,9 @@ func (r Recipe) Alone(d *boost.Dataset) Recipe {
 func (r *Recipe) onlyTrees() bool { return r.learnerName() == "tree" }
 
 // candidates returns the settings to try, without those that r gives.
-func (r Recipe) candidates(d *boost.Dataset) []Recipe {
+func (r Recipe) candidates(t table) []Recipe {
 	if !r.onlyTrees() {
-		one := r.Alone(d)
+		one := r.alone(t)
 		if !strings.Contains(r.Learner, "+") {
 			return []Recipe{one}
 		}
@@ -148,11 +153,10 @@ func (r Recipe) candidates(d *boost.Dataset) []Recipe {
 		}
 		return totals
 	}
-	t := r.measure(d)
 	styles, slowdown := defaultStyles, 1.0
 	switch work := t.work(); {
-	case d.Data().Reducer.Ranks() > 1 || t.features == 0 || r.Preset != Best && work > 30e6:
-		return []Recipe{r.Alone(d)}
+	case t.ranks > 1 || t.features == 0 || r.Preset != Best && work > 30e6:
+		return []Recipe{r.alone(t)}
 	case r.Preset == Best && work > 30e6:
 		styles = styles[:3]
 	case r.Preset == Best:

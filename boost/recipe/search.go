@@ -65,7 +65,8 @@ func foldsFor(t table, preset string) (parts, used int) {
 
 // run returns the trials to blend. There are none if the table is too small to cut.
 func (s *search) run(ctx context.Context, r Recipe) ([]trial, error) {
-	parts, used := foldsFor(r.measure(s.dataset), r.Preset)
+	sizes := r.measure(s.dataset)
+	parts, used := foldsFor(sizes, r.Preset)
 	if s.dataset.Times() != nil {
 		used = min(used, parts/2) // the early periods have too little past to speak for the whole
 	}
@@ -87,7 +88,7 @@ func (s *search) run(ctx context.Context, r Recipe) ([]trial, error) {
 		share := 0.9 * float64(len(s.folds)) / (float64(len(s.folds)) + refit*s.shrinkage)
 		s.deadline = s.in.Started.Add(time.Duration(min(share**r.TimeLimit, 1e9) * float64(time.Second)))
 	}
-	candidates := r.candidates(s.dataset)
+	candidates := r.candidates(sizes)
 	for i, candidate := range candidates {
 		if i > 0 && s.late() {
 			break

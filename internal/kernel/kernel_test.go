@@ -164,7 +164,7 @@ func TestPartitionKernelsMatchGo(t *testing.T) {
 		var member [256]uint8
 		for bin := range member {
 			if r.IntN(8) <= n%8 {
-				set.Add(bin)
+				set[bin/8] |= 1 << (bin % 8)
 				member[bin] = 1
 			}
 		}

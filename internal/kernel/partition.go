@@ -2,11 +2,8 @@ package kernel
 
 import "math/bits"
 
-// BinSet is a set of byte bins.
+// BinSet is a set of byte bins: bin b is bit b%8 of byte b/8.
 type BinSet [32]uint8
-
-// Add puts a bin in the set.
-func (s *BinSet) Add(bin int) { s[bin>>3] |= 1 << (bin & 7) }
 
 // SplitBits moves the rows whose bin is in the set from one bitmap to another.
 // bins has 64 rows for every word, and member[b] is 1 for the bins in the set.

@@ -42,6 +42,18 @@ func Matrix[T Element](rows, n int) [][]T {
 	return matrix
 }
 
+// Take returns a copy of the values at the given positions, or nil for nil.
+func Take[T Element | float32](values []T, at []int32) []T {
+	if values == nil {
+		return nil
+	}
+	taken := make([]T, len(at))
+	for i, position := range at {
+		taken[i] = values[position]
+	}
+	return taken
+}
+
 // ballast is never touched, so it takes no real memory.
 var ballast []byte
 
