@@ -44,6 +44,10 @@ func (Logistic) Derivatives(gradients, curvatures [][]float64, labels []float64,
 	kernel.LogisticDerivatives(gradients[0], curvatures[0], labels, scores[0])
 }
 
+func (Logistic) evaluate(values []float64, gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	kernel.Logistic(values, gradients[0], curvatures[0], labels, scores[0])
+}
+
 // Link gives the probability of class 1.
 func (Logistic) Link(scores [][]float64) {
 	s := scores[0]

@@ -49,6 +49,8 @@ type Objective struct {
 	// current is Loss as it stands at Scores: Huber's has its threshold.
 	current Loss
 	curved  bool
+	// evaluate is set if values and derivatives share much of their work.
+	evaluate func(values []float64, gradients, curvatures [][]float64, labels []float64, scores [][]float64)
 	// joint is set if the rows' losses depend on each other.
 	joint jointLoss
 
@@ -114,6 +116,10 @@ func NewObjective(l Loss, rows Rows, pool *team.Pool, reducer team.Reducer) *Obj
 	o.advancing, o.valuing, o.probing = team.NewSweep(pool, o.advanceBlock), team.NewSweep(pool, o.valueBlock), team.NewSweep(pool, o.probeBlock)
 	o.moving = team.NewSweep(pool, o.moveBlock)
 	switch loss := l.(type) {
+	case Logistic:
+		o.evaluate = loss.evaluate
+	case Softmax:
+		o.evaluate = loss.evaluate
 	case Huber:
 		o.current = &bentHuber{loss}
 	case Cox:
@@ -216,14 +222,24 @@ func (o *Objective) advanceBlock(worker, lo, hi int) {
 	if o.step != nil {
 		o.move(s, scores, lo, hi)
 	}
-	o.addValues(worker, scores, lo, hi)
-	if o.gradients != nil {
-		var curvatures [][]float64
-		if o.curvatures != nil {
-			curvatures = s.curvatures.of(o.curvatures, lo, hi)
-		}
-		o.deriveWeighted(s.gradients.of(o.gradients, lo, hi), curvatures, scores, lo, hi)
+	if o.gradients == nil {
+		o.addValues(worker, scores, lo, hi)
+		return
 	}
+	gradients, curvatures := s.gradients.of(o.gradients, lo, hi), [][]float64(nil)
+	if o.curvatures != nil {
+		curvatures = s.curvatures.of(o.curvatures, lo, hi)
+	}
+	if o.evaluate == nil {
+		o.addValues(worker, scores, lo, hi)
+		o.deriveWeighted(gradients, curvatures, scores, lo, hi)
+		return
+	}
+	terms := s.terms[:hi-lo]
+	o.evaluate(terms, gradients, curvatures, o.Labels[lo:hi], scores)
+	o.totals.Of(worker)[0].Add(o.weigh(terms, lo))
+	o.weighAll(gradients, lo)
+	o.weighAll(curvatures, lo)
 }
 
 func (o *Objective) valueBlock(worker, lo, hi int) {
@@ -260,13 +276,16 @@ func (o *Objective) derive(gradients, curvatures [][]float64, labels []float64, 
 
 func (o *Objective) deriveWeighted(gradients, curvatures, scores [][]float64, lo, hi int) bool {
 	curved := o.derive(gradients, curvatures, o.Labels[lo:hi], scores)
-	for k := range gradients {
-		o.weigh(gradients[k], lo)
-		if curved {
-			o.weigh(curvatures[k], lo)
-		}
+	if o.weighAll(gradients, lo); curved {
+		o.weighAll(curvatures, lo)
 	}
 	return curved
+}
+
+func (o *Objective) weighAll(outputs [][]float64, lo int) {
+	for _, terms := range outputs {
+		o.weigh(terms, lo)
+	}
 }
 
 // Derivatives returns one output's weighted derivatives on a block of rows,

@@ -44,41 +44,53 @@ func highest(dst []float64, scores [][]float64, lo int) {
 	}
 }
 
+// odds is each class's odds against the likeliest, on a block of rows.
+type odds struct{ tops, totals block }
+
+// of takes the rows from lo to hi. It keeps the odds in dst, unless that is nil.
+func (o *odds) of(dst, scores [][]float64, lo, hi int) {
+	var unused block
+	tops, totals := o.tops[:hi-lo], o.totals[:hi-lo]
+	highest(tops, scores, lo)
+	clear(totals)
+	for k, s := range scores {
+		if dst == nil {
+			kernel.ExpBelow(unused[:hi-lo], totals, s[lo:], tops)
+		} else {
+			kernel.ExpBelow(dst[k][lo:hi], totals, s[lo:], tops)
+		}
+	}
+}
+
+func (o *odds) values(dst, labels []float64, scores [][]float64, lo, hi int) {
+	kernel.Log(dst[lo:hi], o.totals[:])
+	for i, label := range labels[lo:hi] {
+		dst[lo+i] += o.tops[i] - scores[int(label)][lo+i]
+	}
+}
+
+// factors returns what turns the odds into probabilities, in place of the totals.
+func (o *odds) factors(rows int) []float64 {
+	kernel.Div(o.totals[:rows], ones[:], o.totals[:])
+	return o.totals[:rows]
+}
+
 // Values sets dst to minus the log of the probability given to the label.
 func (Softmax) Values(dst, labels []float64, scores [][]float64) {
 	eachBlock(len(dst), func(lo, hi int) {
-		var tops, odds block
-		total, top, term := dst[lo:hi], tops[:hi-lo], odds[:hi-lo]
-		highest(top, scores, lo)
-		clear(total)
-		for _, s := range scores {
-			kernel.Sub(term, s[lo:], top)
-			kernel.Exp(term, term)
-			kernel.Add(total, total, term)
-		}
-		kernel.Log(total, total)
-		for i, label := range labels[lo:hi] {
-			total[i] += top[i] - scores[int(label)][lo+i]
-		}
+		var o odds
+		o.of(nil, scores, lo, hi)
+		o.values(dst, labels, scores, lo, hi)
 	})
 }
 
 func probabilities(dst, scores [][]float64) {
 	eachBlock(len(dst[0]), func(lo, hi int) {
-		var tops, totals block
-		top, total := tops[:hi-lo], totals[:hi-lo]
-		highest(top, scores, lo)
-		for k, s := range scores {
-			p := dst[k][lo:hi]
-			kernel.Sub(p, s[lo:], top)
-			kernel.Exp(p, p)
-			kernel.Add(total, total, p)
-		}
-		for i, t := range total {
-			total[i] = 1 / t
-		}
+		var o odds
+		o.of(dst, scores, lo, hi)
+		factors := o.factors(hi - lo)
 		for _, p := range dst {
-			kernel.Mul(p[lo:hi], p[lo:], total)
+			kernel.Mul(p[lo:hi], p[lo:], factors)
 		}
 	})
 }
@@ -96,29 +108,36 @@ func (Softmax) Gradients(dst [][]float64, labels []float64, scores [][]float64) 
 }
 
 // Derivatives also sets curvatures to p(1-p).
-func (Softmax) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
-	probabilities(gradients, scores)
-	for k, p := range gradients {
-		kernel.Mul(curvatures[k], p, p)
-		kernel.Sub(curvatures[k], p, curvatures[k])
-	}
+func (s Softmax) Derivatives(gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	s.evaluate(nil, gradients, curvatures, labels, scores)
+}
+
+// evaluate also sets the values, unless they are nil.
+func (Softmax) evaluate(values []float64, gradients, curvatures [][]float64, labels []float64, scores [][]float64) {
+	eachBlock(len(labels), func(lo, hi int) {
+		var o odds
+		if o.of(gradients, scores, lo, hi); values != nil {
+			o.values(values, labels, scores, lo, hi)
+		}
+		factors := o.factors(hi - lo)
+		for k, p := range gradients {
+			kernel.SoftmaxDerivatives(p[lo:hi], curvatures[k][lo:], factors)
+		}
+	})
 	subtractLabels(gradients, labels)
 }
 
 // Bend sets dst to the variance of the step under each row's probabilities.
 func (Softmax) Bend(dst, labels []float64, gradients, step [][]float64) {
 	eachBlock(len(dst), func(lo, hi int) {
-		var means, terms block
-		square, mean, term := dst[lo:hi], means[:hi-lo], terms[:hi-lo]
+		var means block
+		square, mean := dst[lo:hi], means[:hi-lo]
 		for i, label := range labels[lo:hi] {
 			mean[i] = step[int(label)][lo+i]
 		}
 		kernel.Mul(square, mean, mean)
 		for k, h := range step {
-			kernel.Mul(term, gradients[k][lo:], h[lo:])
-			kernel.Add(mean, mean, term)
-			kernel.Mul(term, term, h[lo:])
-			kernel.Add(square, square, term)
+			kernel.AddMoments(mean, square, gradients[k][lo:], h[lo:])
 		}
 		kernel.Mul(mean, mean, mean)
 		kernel.Sub(square, square, mean)

@@ -52,7 +52,6 @@ type packer struct {
 	leafOf      []uint16
 	leafSums    [][]int64
 	leafTotals  []int64
-	pairs       [][]int64
 
 	measuring, packing, summing *team.Sweep
 }
@@ -60,8 +59,8 @@ type packer struct {
 func newPacker(rows *learner.Data, direction learner.Direction, leaves int, needsEnergy bool, pool *team.Pool) *packer {
 	p := &packer{
 		rows: rows, direction: direction, needsEnergy: needsEnergy, totals: exact.NewTotals(3, pool, rows.Reducer),
-		leafTotals: make([]int64, 2*leaves), ones: make([]float64, team.BlockRows), buffers: memory.Matrix[float64](pool.Size(), team.BlockRows),
-		leafSums: memory.Matrix[int64](pool.Size(), 2*kernel.PairCopies*leaves), pairs: memory.Matrix[int64](pool.Size(), 2*team.BlockRows),
+		leafTotals: make([]int64, 2*leaves), ones: memory.Make[float64](team.BlockRows), buffers: memory.Matrix[float64](pool.Size(), team.BlockRows),
+		leafSums: memory.Matrix[int64](pool.Size(), 2*kernel.PairCopies*leaves),
 	}
 	for i := range p.ones {
 		p.ones[i] = 1
@@ -204,6 +203,5 @@ func (p *packer) sumLeaves(leafOf []uint16, gradients, curvatures []float64) {
 
 func (p *packer) sumBlock(worker, lo, hi int) {
 	gradients, curvatures, dither := p.read(worker, lo, hi)
-	p.PackWide(p.pairs[worker], gradients, curvatures, dither)
-	kernel.AddPairs(p.leafSums[worker], p.pairs[worker], p.leafOf[lo:hi])
+	p.AddToLeaves(p.leafSums[worker], gradients, curvatures, p.leafOf[lo:hi], dither)
 }

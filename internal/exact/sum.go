@@ -41,9 +41,22 @@ func (s *Sum) AddAbs(terms []float64) { s.add(terms, true) }
 // Cover raises Max as Add would, and adds nothing.
 func (s *Sum) Cover(terms []float64) { s.raise(kernel.MaxAbs(terms)) }
 
+// add tries the places that the terms so far have, which seldom change.
 func (s *Sum) add(terms []float64, magnitudes bool) {
-	if top := s.raise(kernel.MaxAbs(terms)); top <= highestPlace {
-		kernel.AddDigits(&s.Digits, terms, top*digitBits, magnitudes)
+	tried := min(topPlace(s.Max), highestPlace)
+	if s.Max == 0 {
+		tried = 0 // the lowest place would make subnormal numbers, which are slow
+	}
+	found, largest := kernel.SumDigits(terms, tried*digitBits, magnitudes)
+	if !(largest <= s.Max) || s.Max == 0 {
+		if top := s.raise(largest); top > highestPlace {
+			return
+		} else if top != tried {
+			found, _ = kernel.SumDigits(terms, top*digitBits, magnitudes)
+		}
+	}
+	for i, digit := range found {
+		s.Digits[i] += digit
 	}
 }
 

@@ -29,14 +29,20 @@ func Log(dst, x []float64) {
 	}
 }
 
+// ExpBelow sets dst to e^(x-top), where no x is above its top, and adds that to totals.
+func ExpBelow(dst, totals, x, tops []float64) {
+	totals, x, tops = totals[:len(dst)], x[:len(dst)], tops[:len(dst)]
+	for i := expBelowVector(dst, totals, x, tops); i < len(dst); i++ {
+		dst[i] = exp(x[i] - tops[i])
+		totals[i] += dst[i]
+	}
+}
+
 // LogisticValues sets dst to the log loss of log-odds scores on labels from 0 to 1.
 func LogisticValues(dst, labels, scores []float64) {
 	labels, scores = labels[:len(dst)], scores[:len(dst)]
 	for i := logisticValuesVector(dst, labels, scores); i < len(dst); i++ {
-		s := scores[i]
-		odds := exp(-math.Abs(s))
-		positive := math.Float64frombits(math.Float64bits(s) &^ uint64(int64(math.Float64bits(s))>>63))
-		dst[i] = positive - float64(labels[i]*s) + twiceAtanh(odds/(odds+2))
+		dst[i] = logisticValue(labels[i], scores[i], exp(-math.Abs(scores[i])))
 	}
 }
 
@@ -45,34 +51,50 @@ func LogisticDerivatives(gradients, curvatures, labels, scores []float64) {
 	n := len(gradients)
 	curvatures, labels, scores = curvatures[:n], labels[:n], scores[:n]
 	for i := logisticDerivativesVector(gradients, curvatures, labels, scores); i < n; i++ {
-		odds := exp(-math.Abs(scores[i]))
-		likelier := 1 / (odds + 1)
-		rarer := float64(odds * likelier)
-		// Working from the rarer class keeps a tiny gradient's digits.
-		sign := math.Float64bits(scores[i]) & (1 << 63)
-		predicted := float64(1 - int64(sign>>63))
-		gradients[i] = predicted - labels[i] - math.Float64frombits(math.Float64bits(rarer)^sign)
-		curvatures[i] = rarer * likelier
+		gradients[i], curvatures[i] = logisticDerivatives(labels[i], scores[i], exp(-math.Abs(scores[i])))
 	}
+}
+
+// Logistic is LogisticValues and LogisticDerivatives at once.
+func Logistic(values, gradients, curvatures, labels, scores []float64) {
+	n := len(values)
+	gradients, curvatures, labels, scores = gradients[:n], curvatures[:n], labels[:n], scores[:n]
+	for i := logisticVector(values, gradients, curvatures, labels, scores); i < n; i++ {
+		odds := exp(-math.Abs(scores[i]))
+		gradients[i], curvatures[i] = logisticDerivatives(labels[i], scores[i], odds)
+		values[i] = logisticValue(labels[i], scores[i], odds)
+	}
+}
+
+// logisticValue and logisticDerivatives take the odds of the rarer class, which
+// keeps a tiny gradient's digits.
+func logisticValue(label, score, odds float64) float64 {
+	positive := math.Float64frombits(math.Float64bits(score) &^ uint64(int64(math.Float64bits(score))>>63))
+	return positive - float64(label*score) + twiceAtanh(odds/(odds+2))
+}
+
+func logisticDerivatives(label, score, odds float64) (gradient, curvature float64) {
+	likelier := 1 / (odds + 1)
+	rarer, sign := float64(odds*likelier), math.Float64bits(score)&signBit
+	return float64(1-int64(sign>>63)) - label - math.Float64frombits(math.Float64bits(rarer)^sign), rarer * likelier
 }
 
 // exp reduces x by multiples of ln 2 and sums the Taylor series of the rest.
 func exp(x float64) float64 {
-	x = smaller(expLimit, larger(-expLimit, x))
-	shifted := float64(x*math.Log2E) + roundingShift
-	k := shifted - roundingShift
-	r := x - float64(k*ln2High) - float64(k*ln2Low)
+	const biased = roundingShift + 1023
+	x = larger(-expLimit, smaller(expLimit, x))
+	shifted := math.FMA(math.Log2E, x, biased)
+	k := shifted - biased
+	r := math.FMA(-ln2Low, k, math.FMA(-ln2High, k, x))
 	r2 := float64(r * r)
-	r4 := float64(r2 * r2)
-	tail := line(line(cubic(1./2, 1./6, 1./24, 1./120, r, r2), cubic(1./720, 1./5040, 1./40320, 1./362880, r, r2), r4),
-		line(line(1./3628800, 1./39916800, r), 1./479001600, r2), float64(r4*r4))
-	return float64((line(r, tail, r2) + 1) * math.Float64frombits((math.Float64bits(shifted)+1023)<<52))
+	even := cubic(1./2, 1./24, 1./720, quadratic(1./40320, 1./3628800, 1./479001600, r2), r2)
+	odd := quadratic(1./6, 1./120, quadratic(1./5040, 1./362880, 1./39916800, r2), r2)
+	return float64((math.FMA(math.FMA(odd, r, even), r2, r) + 1) * math.Float64frombits(math.Float64bits(shifted)<<52))
 }
 
-// line and cubic build polynomials by Estrin's scheme, whose chains are short.
-func line(a, b, x float64) float64 { return a + float64(b*x) }
+func quadratic(a, b, c, x float64) float64 { return math.FMA(math.FMA(c, x, b), x, a) }
 
-func cubic(a, b, c, d, x, x2 float64) float64 { return line(line(a, b, x), line(c, d, x), x2) }
+func cubic(a, b, c, d, x float64) float64 { return math.FMA(quadratic(b, c, d, x), x, a) }
 
 // log splits x into a power of two and a factor near 1.
 func log(x float64) float64 {
@@ -86,8 +108,7 @@ func log(x float64) float64 {
 func twiceAtanh(s float64) float64 {
 	x := float64(s * s)
 	x2 := float64(x * x)
-	x4 := float64(x2 * x2)
-	low := line(cubic(2, 2./3, 2./5, 2./7, x, x2), cubic(2./9, 2./11, 2./13, 2./15, x, x2), x4)
-	high := line(cubic(2./17, 2./19, 2./21, 2./23, x, x2), cubic(2./25, 2./27, 2./29, 2./31, x, x2), x4)
-	return float64(line(low, high, float64(x4*x4)) * s)
+	even := cubic(2, 2./5, 2./9, quadratic(2./13, 2./17, quadratic(2./21, 2./25, 2./29, x2), x2), x2)
+	odd := cubic(2./3, 2./7, 2./11, quadratic(2./15, 2./19, quadratic(2./23, 2./27, 2./31, x2), x2), x2)
+	return float64(math.FMA(odd, x, even) * s)
 }

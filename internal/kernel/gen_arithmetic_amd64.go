@@ -165,17 +165,49 @@ func maxAbsVector(x []float64, largest *float64) int {
 }
 
 //go:noescape
-func addDigitsAVX2(digits *[3]int64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int
+func sumDigitsAVX2(sums *[4]uint64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int
 
 //go:noescape
-func addDigitsAVX512(digits *[3]int64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int
+func sumDigitsAVX512(sums *[4]uint64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int
 
-func addDigitsVector(digits *[3]int64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int {
+func sumDigitsVector(sums *[4]uint64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int {
 	switch active {
 	case AVX512:
-		return addDigitsAVX512(digits, terms, shift0, shift1, shift2, keep)
+		return sumDigitsAVX512(sums, terms, shift0, shift1, shift2, keep)
 	case AVX2:
-		return addDigitsAVX2(digits, terms, shift0, shift1, shift2, keep)
+		return sumDigitsAVX2(sums, terms, shift0, shift1, shift2, keep)
+	}
+	return 0
+}
+
+//go:noescape
+func softmaxDerivativesAVX2(shares, curvatures, factors []float64) int
+
+//go:noescape
+func softmaxDerivativesAVX512(shares, curvatures, factors []float64) int
+
+func softmaxDerivativesVector(shares, curvatures, factors []float64) int {
+	switch active {
+	case AVX512:
+		return softmaxDerivativesAVX512(shares, curvatures, factors)
+	case AVX2:
+		return softmaxDerivativesAVX2(shares, curvatures, factors)
+	}
+	return 0
+}
+
+//go:noescape
+func addMomentsAVX2(firsts, seconds, weights, x []float64) int
+
+//go:noescape
+func addMomentsAVX512(firsts, seconds, weights, x []float64) int
+
+func addMomentsVector(firsts, seconds, weights, x []float64) int {
+	switch active {
+	case AVX512:
+		return addMomentsAVX512(firsts, seconds, weights, x)
+	case AVX2:
+		return addMomentsAVX2(firsts, seconds, weights, x)
 	}
 	return 0
 }

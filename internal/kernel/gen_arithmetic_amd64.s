@@ -584,17 +584,17 @@ GLOBL cdc6eda1a20e45119<>(SB), RODATA|NOPTR, $64
 // func maxAbsAVX512(x []float64, largest *float64) int
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maxAbsAVX512(SB), NOSPLIT, $0-40
-	MOVQ    x_base+0(FP), AX
-	VMOVUPD c8a332be5af4d6ad1<>+0(SB), Z0
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z1
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z2
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z3
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z4
-	MOVQ    x_len+8(FP), CX
-	MOVQ    $0x00000000, DX
-	LEAQ    -32(CX), CX
-	CMPQ    DX, CX
-	JG      l2
+	MOVQ         x_base+0(FP), AX
+	VPBROADCASTQ c8a332be5af4d6ad1<>+0(SB), Z0
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z1
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z2
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z3
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z4
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $0x00000000, DX
+	LEAQ         -32(CX), CX
+	CMPQ         DX, CX
+	JG           l2
 
 l1:
 	PREFETCHT1 4096(AX)(DX*8)
@@ -633,9 +633,9 @@ l2:
 	VZEROUPPER
 	RET
 
-// func addDigitsAVX2(digits *[3]int64, terms []float64, shift0 float64, shift1 float64, shift2 float64, keep uint64) int
+// func sumDigitsAVX2(sums *[4]uint64, terms []float64, shift0 float64, shift1 float64, shift2 float64, keep uint64) int
 // Requires: AVX, AVX2, MMX+
-TEXT ·addDigitsAVX2(SB), NOSPLIT, $0-72
+TEXT ·sumDigitsAVX2(SB), NOSPLIT, $0-72
 	VMOVQ        shift0+32(FP), X0
 	VPBROADCASTQ X0, Y0
 	VMOVQ        shift1+40(FP), X1
@@ -645,70 +645,9 @@ TEXT ·addDigitsAVX2(SB), NOSPLIT, $0-72
 	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Y3
 	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Y4
 	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Y5
-	VMOVQ        keep+56(FP), X6
-	VPBROADCASTQ X6, Y6
-	MOVQ         terms_base+8(FP), AX
-	MOVQ         terms_len+16(FP), CX
-	MOVQ         $0x00000000, DX
-	LEAQ         -4(CX), CX
-	CMPQ         DX, CX
-	JG           l2
-
-l1:
-	PREFETCHT1 4096(AX)(DX*8)
-	VANDPD     (AX)(DX*8), Y6, Y7
-	VADDPD     Y0, Y7, Y8
-	VPADDQ     Y8, Y3, Y3
-	VSUBPD     Y0, Y8, Y8
-	VSUBPD     Y8, Y7, Y7
-	VADDPD     Y1, Y7, Y8
-	VPADDQ     Y8, Y4, Y4
-	VSUBPD     Y1, Y8, Y8
-	VSUBPD     Y8, Y7, Y7
-	VADDPD     Y2, Y7, Y7
-	VPADDQ     Y7, Y5, Y5
-	ADDQ       $0x00000004, DX
-	CMPQ       DX, CX
-	JLE        l1
-
-l2:
-	MOVQ      digits+0(FP), AX
-	VPERMPD   $0x4e, Y3, Y0
-	VPADDQ    Y0, Y3, Y0
-	VPERMILPD $0x55, Y0, Y1
-	VPADDQ    Y1, Y0, Y0
-	VMOVQ     X0, CX
-	ADDQ      CX, (AX)
-	VPERMPD   $0x4e, Y4, Y0
-	VPADDQ    Y0, Y4, Y0
-	VPERMILPD $0x55, Y0, Y1
-	VPADDQ    Y1, Y0, Y0
-	VMOVQ     X0, CX
-	ADDQ      CX, 8(AX)
-	VPERMPD   $0x4e, Y5, Y0
-	VPADDQ    Y0, Y5, Y0
-	VPERMILPD $0x55, Y0, Y1
-	VPADDQ    Y1, Y0, Y0
-	VMOVQ     X0, CX
-	ADDQ      CX, 16(AX)
-	MOVQ      DX, ret+64(FP)
-	VZEROUPPER
-	RET
-
-// func addDigitsAVX512(digits *[3]int64, terms []float64, shift0 float64, shift1 float64, shift2 float64, keep uint64) int
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·addDigitsAVX512(SB), NOSPLIT, $0-72
-	VMOVQ        shift0+32(FP), X0
-	VPBROADCASTQ X0, Z0
-	VMOVQ        shift1+40(FP), X1
-	VPBROADCASTQ X1, Z1
-	VMOVQ        shift2+48(FP), X2
-	VPBROADCASTQ X2, Z2
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z3
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z4
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z5
-	VMOVQ        keep+56(FP), X6
-	VPBROADCASTQ X6, Z6
+	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Y6
+	VMOVQ        keep+56(FP), X7
+	VPBROADCASTQ X7, Y7
 	MOVQ         terms_base+8(FP), AX
 	MOVQ         terms_len+16(FP), CX
 	MOVQ         $0x00000000, DX
@@ -718,47 +657,284 @@ TEXT ·addDigitsAVX512(SB), NOSPLIT, $0-72
 
 l1:
 	PREFETCHT1 4096(AX)(DX*8)
-	VANDPD     (AX)(DX*8), Z6, Z7
-	VADDPD     Z0, Z7, Z8
-	VPADDQ     Z8, Z3, Z3
-	VSUBPD     Z0, Z8, Z8
-	VSUBPD     Z8, Z7, Z7
-	VADDPD     Z1, Z7, Z8
-	VPADDQ     Z8, Z4, Z4
-	VSUBPD     Z1, Z8, Z8
-	VSUBPD     Z8, Z7, Z7
-	VADDPD     Z2, Z7, Z7
-	VPADDQ     Z7, Z5, Z5
+	VANDPD     (AX)(DX*8), Y7, Y8
+	VANDPD     c8a332be5af4d6ad1<>+0(SB), Y8, Y9
+	VADDPD     Y0, Y8, Y10
+	VPADDQ     Y10, Y3, Y3
+	VSUBPD     Y0, Y10, Y10
+	VSUBPD     Y10, Y8, Y8
+	VADDPD     Y1, Y8, Y10
+	VPADDQ     Y10, Y4, Y4
+	VSUBPD     Y1, Y10, Y10
+	VSUBPD     Y10, Y8, Y8
+	VADDPD     Y2, Y8, Y8
+	VPADDQ     Y8, Y5, Y5
+	PREFETCHT1 4128(AX)(DX*8)
+	VANDPD     32(AX)(DX*8), Y7, Y8
+	VANDPD     c8a332be5af4d6ad1<>+0(SB), Y8, Y10
+	VADDPD     Y0, Y8, Y11
+	VPADDQ     Y11, Y3, Y3
+	VSUBPD     Y0, Y11, Y11
+	VSUBPD     Y11, Y8, Y8
+	VADDPD     Y1, Y8, Y11
+	VPADDQ     Y11, Y4, Y4
+	VSUBPD     Y1, Y11, Y11
+	VSUBPD     Y11, Y8, Y8
+	VADDPD     Y2, Y8, Y8
+	VPADDQ     Y8, Y5, Y5
+	VPCMPGTQ   Y9, Y10, Y8
+	VBLENDVPD  Y8, Y10, Y9, Y8
+	VPCMPGTQ   Y6, Y8, Y9
+	VBLENDVPD  Y9, Y8, Y6, Y6
+	VMOVAPD    Y6, Y6
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
 	JLE        l1
 
 l2:
-	MOVQ       digits+0(FP), AX
+	MOVQ      sums+0(FP), AX
+	VPERMPD   $0x4e, Y3, Y0
+	VPADDQ    Y0, Y3, Y0
+	VPERMILPD $0x55, Y0, Y1
+	VPADDQ    Y1, Y0, Y0
+	VMOVQ     X0, (AX)
+	VPERMPD   $0x4e, Y4, Y0
+	VPADDQ    Y0, Y4, Y0
+	VPERMILPD $0x55, Y0, Y1
+	VPADDQ    Y1, Y0, Y0
+	VMOVQ     X0, 8(AX)
+	VPERMPD   $0x4e, Y5, Y0
+	VPADDQ    Y0, Y5, Y0
+	VPERMILPD $0x55, Y0, Y1
+	VPADDQ    Y1, Y0, Y0
+	VMOVQ     X0, 16(AX)
+	VPERMPD   $0x4e, Y6, Y0
+	VPCMPGTQ  Y6, Y0, Y1
+	VBLENDVPD Y1, Y0, Y6, Y0
+	VPERMILPD $0x55, Y0, Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVQ     X0, 24(AX)
+	MOVQ      DX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumDigitsAVX512(sums *[4]uint64, terms []float64, shift0 float64, shift1 float64, shift2 float64, keep uint64) int
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sumDigitsAVX512(SB), NOSPLIT, $0-72
+	VMOVQ        shift0+32(FP), X0
+	VPBROADCASTQ X0, Z0
+	VMOVQ        shift1+40(FP), X1
+	VPBROADCASTQ X1, Z1
+	VMOVQ        shift2+48(FP), X2
+	VPBROADCASTQ X2, Z2
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z3
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z4
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z5
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z6
+	VMOVQ        keep+56(FP), X7
+	VPBROADCASTQ X7, Z7
+	MOVQ         terms_base+8(FP), AX
+	MOVQ         terms_len+16(FP), CX
+	MOVQ         $0x00000000, DX
+	LEAQ         -16(CX), CX
+	CMPQ         DX, CX
+	JG           l2
+
+l1:
+	PREFETCHT1  4096(AX)(DX*8)
+	VANDPD      (AX)(DX*8), Z7, Z8
+	VANDPD.BCST c8a332be5af4d6ad1<>+0(SB), Z8, Z9
+	VADDPD      Z0, Z8, Z10
+	VPADDQ      Z10, Z3, Z3
+	VSUBPD      Z0, Z10, Z10
+	VSUBPD      Z10, Z8, Z8
+	VADDPD      Z1, Z8, Z10
+	VPADDQ      Z10, Z4, Z4
+	VSUBPD      Z1, Z10, Z10
+	VSUBPD      Z10, Z8, Z8
+	VADDPD      Z2, Z8, Z8
+	VPADDQ      Z8, Z5, Z5
+	PREFETCHT1  4160(AX)(DX*8)
+	VANDPD      64(AX)(DX*8), Z7, Z8
+	VANDPD.BCST c8a332be5af4d6ad1<>+0(SB), Z8, Z10
+	VADDPD      Z0, Z8, Z11
+	VPADDQ      Z11, Z3, Z3
+	VSUBPD      Z0, Z11, Z11
+	VSUBPD      Z11, Z8, Z8
+	VADDPD      Z1, Z8, Z11
+	VPADDQ      Z11, Z4, Z4
+	VSUBPD      Z1, Z11, Z11
+	VSUBPD      Z11, Z8, Z8
+	VADDPD      Z2, Z8, Z8
+	VPADDQ      Z8, Z5, Z5
+	VPMAXSQ     Z10, Z9, Z8
+	VPMAXSQ     Z8, Z6, Z6
+	VMOVAPD     Z6, Z6
+	ADDQ        $0x00000010, DX
+	CMPQ        DX, CX
+	JLE         l1
+
+l2:
+	MOVQ       sums+0(FP), AX
 	VSHUFF64X2 $0x4e, Z3, Z3, Z0
 	VPADDQ     Z0, Z3, Z1
 	VPERMPD    $0x4e, Z1, Z0
 	VPADDQ     Z0, Z1, Z0
 	VPERMILPD  $0x55, Z0, Z1
 	VPADDQ     Z1, Z0, Z0
-	VMOVQ      X0, CX
-	ADDQ       CX, (AX)
+	VMOVQ      X0, (AX)
 	VSHUFF64X2 $0x4e, Z4, Z4, Z0
 	VPADDQ     Z0, Z4, Z1
 	VPERMPD    $0x4e, Z1, Z0
 	VPADDQ     Z0, Z1, Z0
 	VPERMILPD  $0x55, Z0, Z1
 	VPADDQ     Z1, Z0, Z0
-	VMOVQ      X0, CX
-	ADDQ       CX, 8(AX)
+	VMOVQ      X0, 8(AX)
 	VSHUFF64X2 $0x4e, Z5, Z5, Z0
 	VPADDQ     Z0, Z5, Z1
 	VPERMPD    $0x4e, Z1, Z0
 	VPADDQ     Z0, Z1, Z0
 	VPERMILPD  $0x55, Z0, Z1
 	VPADDQ     Z1, Z0, Z0
-	VMOVQ      X0, CX
-	ADDQ       CX, 16(AX)
+	VMOVQ      X0, 16(AX)
+	VSHUFF64X2 $0x4e, Z6, Z6, Z0
+	VPMAXSQ    Z0, Z6, Z1
+	VPERMPD    $0x4e, Z1, Z0
+	VPMAXSQ    Z0, Z1, Z0
+	VPERMILPD  $0x55, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VMOVQ      X0, 24(AX)
 	MOVQ       DX, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func softmaxDerivativesAVX2(shares []float64, curvatures []float64, factors []float64) int
+// Requires: AVX, MMX+
+TEXT ·softmaxDerivativesAVX2(SB), NOSPLIT, $0-80
+	MOVQ shares_base+0(FP), AX
+	MOVQ curvatures_base+24(FP), CX
+	MOVQ factors_base+48(FP), DX
+	MOVQ shares_len+8(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -4(BX), BX
+	CMPQ SI, BX
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (AX)(SI*8), Y0
+	VMULPD     (DX)(SI*8), Y0, Y0
+	VMOVUPD    Y0, (AX)(SI*8)
+	VMULPD     Y0, Y0, Y1
+	VSUBPD     Y1, Y0, Y0
+	VMOVUPD    Y0, (CX)(SI*8)
+	ADDQ       $0x00000004, SI
+	CMPQ       SI, BX
+	JLE        l1
+
+l2:
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func softmaxDerivativesAVX512(shares []float64, curvatures []float64, factors []float64) int
+// Requires: AVX, AVX512F, MMX+
+TEXT ·softmaxDerivativesAVX512(SB), NOSPLIT, $0-80
+	MOVQ shares_base+0(FP), AX
+	MOVQ curvatures_base+24(FP), CX
+	MOVQ factors_base+48(FP), DX
+	MOVQ shares_len+8(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -8(BX), BX
+	CMPQ SI, BX
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(AX)(SI*8)
+	PREFETCHT1 4096(CX)(SI*8)
+	PREFETCHT1 4096(DX)(SI*8)
+	VMOVUPD    (AX)(SI*8), Z0
+	VMULPD     (DX)(SI*8), Z0, Z0
+	VMOVUPD    Z0, (AX)(SI*8)
+	VMULPD     Z0, Z0, Z1
+	VSUBPD     Z1, Z0, Z0
+	VMOVUPD    Z0, (CX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
+
+l2:
+	MOVQ SI, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func addMomentsAVX2(firsts []float64, seconds []float64, weights []float64, x []float64) int
+// Requires: AVX, MMX+
+TEXT ·addMomentsAVX2(SB), NOSPLIT, $0-104
+	MOVQ firsts_base+0(FP), AX
+	MOVQ seconds_base+24(FP), CX
+	MOVQ weights_base+48(FP), DX
+	MOVQ x_base+72(FP), BX
+	MOVQ firsts_len+8(FP), SI
+	MOVQ $0x00000000, DI
+	LEAQ -4(SI), SI
+	CMPQ DI, SI
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(AX)(DI*8)
+	PREFETCHT1 4096(CX)(DI*8)
+	PREFETCHT1 4096(DX)(DI*8)
+	PREFETCHT1 4096(BX)(DI*8)
+	VMOVUPD    (BX)(DI*8), Y0
+	VMULPD     (DX)(DI*8), Y0, Y1
+	VADDPD     (AX)(DI*8), Y1, Y2
+	VMOVUPD    Y2, (AX)(DI*8)
+	VMULPD     Y0, Y1, Y0
+	VADDPD     (CX)(DI*8), Y0, Y0
+	VMOVUPD    Y0, (CX)(DI*8)
+	ADDQ       $0x00000004, DI
+	CMPQ       DI, SI
+	JLE        l1
+
+l2:
+	MOVQ DI, ret+96(FP)
+	VZEROUPPER
+	RET
+
+// func addMomentsAVX512(firsts []float64, seconds []float64, weights []float64, x []float64) int
+// Requires: AVX, AVX512F, MMX+
+TEXT ·addMomentsAVX512(SB), NOSPLIT, $0-104
+	MOVQ firsts_base+0(FP), AX
+	MOVQ seconds_base+24(FP), CX
+	MOVQ weights_base+48(FP), DX
+	MOVQ x_base+72(FP), BX
+	MOVQ firsts_len+8(FP), SI
+	MOVQ $0x00000000, DI
+	LEAQ -8(SI), SI
+	CMPQ DI, SI
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(AX)(DI*8)
+	PREFETCHT1 4096(CX)(DI*8)
+	PREFETCHT1 4096(DX)(DI*8)
+	PREFETCHT1 4096(BX)(DI*8)
+	VMOVUPD    (BX)(DI*8), Z0
+	VMULPD     (DX)(DI*8), Z0, Z1
+	VADDPD     (AX)(DI*8), Z1, Z2
+	VMOVUPD    Z2, (AX)(DI*8)
+	VMULPD     Z0, Z1, Z0
+	VADDPD     (CX)(DI*8), Z0, Z0
+	VMOVUPD    Z0, (CX)(DI*8)
+	ADDQ       $0x00000008, DI
+	CMPQ       DI, SI
+	JLE        l1
+
+l2:
+	MOVQ DI, ret+96(FP)
 	VZEROUPPER
 	RET

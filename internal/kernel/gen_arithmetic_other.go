@@ -24,6 +24,10 @@ func addScaledVector(dst, x []float64, a float64, y []float64) int { return 0 }
 
 func maxAbsVector(x []float64, largest *float64) int { return 0 }
 
-func addDigitsVector(digits *[3]int64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int {
+func sumDigitsVector(sums *[4]uint64, terms []float64, shift0, shift1, shift2 float64, keep uint64) int {
 	return 0
 }
+
+func softmaxDerivativesVector(shares, curvatures, factors []float64) int { return 0 }
+
+func addMomentsVector(firsts, seconds, weights, x []float64) int { return 0 }

@@ -253,15 +253,15 @@ l2:
 // func binAVX512(dst []uint8, values []float64, edges *[256]float64) int
 // Requires: AVX, AVX512F
 TEXT ·binAVX512(SB), NOSPLIT, $0-64
-	MOVQ    dst_base+0(FP), AX
-	MOVQ    values_base+24(FP), CX
-	MOVQ    edges+48(FP), DX
-	VMOVUPD cdc72d61a20e83324<>+0(SB), Z0
-	MOVQ    values_len+32(FP), BX
-	MOVQ    $0x00000000, SI
-	LEAQ    -8(BX), BX
-	CMPQ    SI, BX
-	JG      l2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         edges+48(FP), DX
+	VPBROADCASTQ cdc72d61a20e83324<>+0(SB), Z0
+	MOVQ         values_len+32(FP), BX
+	MOVQ         $0x00000000, SI
+	LEAQ         -8(BX), BX
+	CMPQ         SI, BX
+	JG           l2
 
 l1:
 	VMOVUPD   (CX)(SI*8), Z1

@@ -37,6 +37,22 @@ func logVector(dst, x []float64) int {
 }
 
 //go:noescape
+func expBelowAVX2(dst, totals, x, tops []float64) int
+
+//go:noescape
+func expBelowAVX512(dst, totals, x, tops []float64) int
+
+func expBelowVector(dst, totals, x, tops []float64) int {
+	switch active {
+	case AVX512:
+		return expBelowAVX512(dst, totals, x, tops)
+	case AVX2:
+		return expBelowAVX2(dst, totals, x, tops)
+	}
+	return 0
+}
+
+//go:noescape
 func logisticValuesAVX2(dst, labels, scores []float64) int
 
 //go:noescape
@@ -64,6 +80,22 @@ func logisticDerivativesVector(gradients, curvatures, labels, scores []float64) 
 		return logisticDerivativesAVX512(gradients, curvatures, labels, scores)
 	case AVX2:
 		return logisticDerivativesAVX2(gradients, curvatures, labels, scores)
+	}
+	return 0
+}
+
+//go:noescape
+func logisticAVX2(values, gradients, curvatures, labels, scores []float64) int
+
+//go:noescape
+func logisticAVX512(values, gradients, curvatures, labels, scores []float64) int
+
+func logisticVector(values, gradients, curvatures, labels, scores []float64) int {
+	switch active {
+	case AVX512:
+		return logisticAVX512(values, gradients, curvatures, labels, scores)
+	case AVX2:
+		return logisticAVX2(values, gradients, curvatures, labels, scores)
 	}
 	return 0
 }

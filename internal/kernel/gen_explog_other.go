@@ -8,6 +8,10 @@ func expVector(dst, x []float64) int { return 0 }
 
 func logVector(dst, x []float64) int { return 0 }
 
+func expBelowVector(dst, totals, x, tops []float64) int { return 0 }
+
 func logisticValuesVector(dst, labels, scores []float64) int { return 0 }
 
 func logisticDerivativesVector(gradients, curvatures, labels, scores []float64) int { return 0 }
+
+func logisticVector(values, gradients, curvatures, labels, scores []float64) int { return 0 }

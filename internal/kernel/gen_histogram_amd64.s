@@ -8988,13 +8988,13 @@ TEXT ·flushNarrowAVX512(SB), NOSPLIT, $0-104
 	VPBROADCASTQ X1, Z1
 	VMOVQ        countBits+88(FP), X2
 	VPBROADCASTQ X2, Z2
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z3
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z4
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z5
-	VMOVUPD      cdc72d61a20e83324<>+0(SB), Z6
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z3
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z4
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z5
+	VPBROADCASTQ cdc72d61a20e83324<>+0(SB), Z6
 	VPSLLVQ      Z1, Z6, Z6
-	VPSUBQ       cdc72d61a20e83324<>+0(SB), Z6, Z6
-	VMOVUPD      c8a582be5af6c870e<>+0(SB), Z7
+	VPSUBQ.BCST  cdc72d61a20e83324<>+0(SB), Z6, Z6
+	VPBROADCASTQ c8a582be5af6c870e<>+0(SB), Z7
 	VPSRLVQ      Z1, Z7, Z7
 	MOVQ         gradients_base+0(FP), AX
 	MOVQ         masses_base+24(FP), CX
@@ -9006,45 +9006,45 @@ TEXT ·flushNarrowAVX512(SB), NOSPLIT, $0-104
 	JG           l2
 
 l1:
-	VMOVUPD    (DX)(SI*8), Z7
-	VMOVUPD    Z3, (DX)(SI*8)
-	VPSRAVQ    Z1, Z7, Z8
-	VANDPD     Z6, Z7, Z9
-	VPSRLQ     $0x0c, Z9, Z9
-	VPSLLVQ    Z2, Z9, Z9
-	VANDPD     cbf18037ad8cb87a7<>+0(SB), Z7, Z7
-	VPADDQ     Z7, Z9, Z7
-	PREFETCHT0 4096(AX)(SI*8)
-	VALIGNQ    $0x07, Z3, Z8, Z9
-	VPADDQ     Z9, Z8, Z8
-	VALIGNQ    $0x06, Z3, Z8, Z9
-	VPADDQ     Z9, Z8, Z8
-	VALIGNQ    $0x04, Z3, Z8, Z9
-	VPADDQ     Z9, Z8, Z9
-	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z8
-	VPERMQ     Z9, Z8, Z8
-	VPADDQ     Z4, Z9, Z9
-	VPADDQ     Z8, Z4, Z4
-	VANDPD     (AX)(SI*8), Z0, Z8
-	VPADDQ     Z8, Z9, Z8
-	VMOVUPD    Z8, (AX)(SI*8)
-	PREFETCHT0 4096(CX)(SI*8)
-	VALIGNQ    $0x07, Z3, Z7, Z8
-	VPADDQ     Z8, Z7, Z7
-	VALIGNQ    $0x06, Z3, Z7, Z8
-	VPADDQ     Z8, Z7, Z7
-	VALIGNQ    $0x04, Z3, Z7, Z8
-	VPADDQ     Z8, Z7, Z8
-	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z7
-	VPERMQ     Z8, Z7, Z7
-	VPADDQ     Z5, Z8, Z8
-	VPADDQ     Z7, Z5, Z5
-	VANDPD     (CX)(SI*8), Z0, Z7
-	VPADDQ     Z7, Z8, Z7
-	VMOVUPD    Z7, (CX)(SI*8)
-	ADDQ       $0x00000008, SI
-	CMPQ       SI, BX
-	JLE        l1
+	VMOVUPD      (DX)(SI*8), Z7
+	VMOVUPD      Z3, (DX)(SI*8)
+	VPSRAVQ      Z1, Z7, Z8
+	VANDPD       Z6, Z7, Z9
+	VPSRLQ       $0x0c, Z9, Z9
+	VPSLLVQ      Z2, Z9, Z9
+	VANDPD.BCST  cbf18037ad8cb87a7<>+0(SB), Z7, Z7
+	VPADDQ       Z7, Z9, Z7
+	PREFETCHT0   4096(AX)(SI*8)
+	VALIGNQ      $0x07, Z3, Z8, Z9
+	VPADDQ       Z9, Z8, Z8
+	VALIGNQ      $0x06, Z3, Z8, Z9
+	VPADDQ       Z9, Z8, Z8
+	VALIGNQ      $0x04, Z3, Z8, Z9
+	VPADDQ       Z9, Z8, Z9
+	VPBROADCASTQ cdc791a1a20ed125e<>+0(SB), Z8
+	VPERMQ       Z9, Z8, Z8
+	VPADDQ       Z4, Z9, Z9
+	VPADDQ       Z8, Z4, Z4
+	VANDPD       (AX)(SI*8), Z0, Z8
+	VPADDQ       Z8, Z9, Z8
+	VMOVUPD      Z8, (AX)(SI*8)
+	PREFETCHT0   4096(CX)(SI*8)
+	VALIGNQ      $0x07, Z3, Z7, Z8
+	VPADDQ       Z8, Z7, Z7
+	VALIGNQ      $0x06, Z3, Z7, Z8
+	VPADDQ       Z8, Z7, Z7
+	VALIGNQ      $0x04, Z3, Z7, Z8
+	VPADDQ       Z8, Z7, Z8
+	VPBROADCASTQ cdc791a1a20ed125e<>+0(SB), Z7
+	VPERMQ       Z8, Z7, Z7
+	VPADDQ       Z5, Z8, Z8
+	VPADDQ       Z7, Z5, Z5
+	VANDPD       (CX)(SI*8), Z0, Z7
+	VPADDQ       Z7, Z8, Z7
+	VMOVUPD      Z7, (CX)(SI*8)
+	ADDQ         $0x00000008, SI
+	CMPQ         SI, BX
+	JLE          l1
 
 l2:
 	MOVQ SI, ret+96(FP)
@@ -9126,10 +9126,10 @@ l2:
 TEXT ·flushWideAVX512(SB), NOSPLIT, $0-88
 	VMOVQ        keep+72(FP), X0
 	VPBROADCASTQ X0, Z0
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z1
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z1
 	MOVQ         cells_base+48(FP), AX
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z2
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z3
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z2
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z3
 	MOVQ         gradients_base+0(FP), CX
 	MOVQ         masses_base+24(FP), DX
 	MOVQ         gradients_len+8(FP), BX
@@ -9139,46 +9139,46 @@ TEXT ·flushWideAVX512(SB), NOSPLIT, $0-88
 	JG           l2
 
 l1:
-	VMOVUPD    (AX), Z4
-	VMOVUPD    64(AX), Z5
-	VMOVUPD    c52dfe04f1f4bd3ce<>+0(SB), Z6
-	VPERMI2Q   Z5, Z4, Z6
-	VMOVUPD    cbc92411b29dd97ce<>+0(SB), Z7
-	VPERMI2Q   Z5, Z4, Z7
-	VMOVUPD    Z1, (AX)
-	VMOVUPD    Z1, 64(AX)
-	ADDQ       $0x00000080, AX
-	PREFETCHT0 4096(CX)(SI*8)
-	VALIGNQ    $0x07, Z1, Z6, Z4
-	VPADDQ     Z4, Z6, Z4
-	VALIGNQ    $0x06, Z1, Z4, Z5
-	VPADDQ     Z5, Z4, Z4
-	VALIGNQ    $0x04, Z1, Z4, Z5
-	VPADDQ     Z5, Z4, Z5
-	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z4
-	VPERMQ     Z5, Z4, Z4
-	VPADDQ     Z2, Z5, Z5
-	VPADDQ     Z4, Z2, Z2
-	VANDPD     (CX)(SI*8), Z0, Z4
-	VPADDQ     Z4, Z5, Z4
-	VMOVUPD    Z4, (CX)(SI*8)
-	PREFETCHT0 4096(DX)(SI*8)
-	VALIGNQ    $0x07, Z1, Z7, Z4
-	VPADDQ     Z4, Z7, Z4
-	VALIGNQ    $0x06, Z1, Z4, Z5
-	VPADDQ     Z5, Z4, Z4
-	VALIGNQ    $0x04, Z1, Z4, Z5
-	VPADDQ     Z5, Z4, Z5
-	VMOVUPD    cdc791a1a20ed125e<>+0(SB), Z4
-	VPERMQ     Z5, Z4, Z4
-	VPADDQ     Z3, Z5, Z5
-	VPADDQ     Z4, Z3, Z3
-	VANDPD     (DX)(SI*8), Z0, Z4
-	VPADDQ     Z4, Z5, Z4
-	VMOVUPD    Z4, (DX)(SI*8)
-	ADDQ       $0x00000008, SI
-	CMPQ       SI, BX
-	JLE        l1
+	VMOVUPD      (AX), Z4
+	VMOVUPD      64(AX), Z5
+	VMOVUPD      c52dfe04f1f4bd3ce<>+0(SB), Z6
+	VPERMI2Q     Z5, Z4, Z6
+	VMOVUPD      cbc92411b29dd97ce<>+0(SB), Z7
+	VPERMI2Q     Z5, Z4, Z7
+	VMOVUPD      Z1, (AX)
+	VMOVUPD      Z1, 64(AX)
+	ADDQ         $0x00000080, AX
+	PREFETCHT0   4096(CX)(SI*8)
+	VALIGNQ      $0x07, Z1, Z6, Z4
+	VPADDQ       Z4, Z6, Z4
+	VALIGNQ      $0x06, Z1, Z4, Z5
+	VPADDQ       Z5, Z4, Z4
+	VALIGNQ      $0x04, Z1, Z4, Z5
+	VPADDQ       Z5, Z4, Z5
+	VPBROADCASTQ cdc791a1a20ed125e<>+0(SB), Z4
+	VPERMQ       Z5, Z4, Z4
+	VPADDQ       Z2, Z5, Z5
+	VPADDQ       Z4, Z2, Z2
+	VANDPD       (CX)(SI*8), Z0, Z4
+	VPADDQ       Z4, Z5, Z4
+	VMOVUPD      Z4, (CX)(SI*8)
+	PREFETCHT0   4096(DX)(SI*8)
+	VALIGNQ      $0x07, Z1, Z7, Z4
+	VPADDQ       Z4, Z7, Z4
+	VALIGNQ      $0x06, Z1, Z4, Z5
+	VPADDQ       Z5, Z4, Z4
+	VALIGNQ      $0x04, Z1, Z4, Z5
+	VPADDQ       Z5, Z4, Z5
+	VPBROADCASTQ cdc791a1a20ed125e<>+0(SB), Z4
+	VPERMQ       Z5, Z4, Z4
+	VPADDQ       Z3, Z5, Z5
+	VPADDQ       Z4, Z3, Z3
+	VANDPD       (DX)(SI*8), Z0, Z4
+	VPADDQ       Z4, Z5, Z4
+	VMOVUPD      Z4, (DX)(SI*8)
+	ADDQ         $0x00000008, SI
+	CMPQ         SI, BX
+	JLE          l1
 
 l2:
 	MOVQ SI, ret+80(FP)

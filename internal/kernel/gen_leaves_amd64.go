@@ -37,19 +37,6 @@ func keepWhereVector(dst, x []float64, bitmap []uint64) int {
 }
 
 //go:noescape
-func addPairsAVX2(sums, pairs []int64, leaves []uint16) int
-
-func addPairsVector(sums, pairs []int64, leaves []uint16) int {
-	switch active {
-	case AVX512:
-		return addPairsAVX2(sums, pairs, leaves)
-	case AVX2:
-		return addPairsAVX2(sums, pairs, leaves)
-	}
-	return 0
-}
-
-//go:noescape
 func lookupAVX2(dst, values []float64, leaves []uint16) int
 
 func lookupVector(dst, values []float64, leaves []uint16) int {

@@ -176,51 +176,8 @@ l2:
 	VZEROUPPER
 	RET
 
-// func addPairsAVX2(sums []int64, pairs []int64, leaves []uint16) int
-// Requires: AVX
-TEXT ·addPairsAVX2(SB), NOSPLIT, $0-80
-	MOVQ sums_base+0(FP), AX
-	MOVQ pairs_base+24(FP), CX
-	MOVQ leaves_base+48(FP), DX
-	MOVQ leaves_len+56(FP), BX
-	MOVQ $0x00000000, SI
-	LEAQ -4(BX), BX
-	CMPQ SI, BX
-	JG   l2
-
-l1:
-	MOVWLZX (DX)(SI*2), DI
-	SHLL    $0x06, DI
-	VMOVDQU (CX), X0
-	VPADDQ  (AX)(DI*1), X0, X0
-	VMOVDQU X0, (AX)(DI*1)
-	MOVWLZX 2(DX)(SI*2), DI
-	SHLL    $0x06, DI
-	VMOVDQU 16(CX), X0
-	VPADDQ  16(AX)(DI*1), X0, X0
-	VMOVDQU X0, 16(AX)(DI*1)
-	MOVWLZX 4(DX)(SI*2), DI
-	SHLL    $0x06, DI
-	VMOVDQU 32(CX), X0
-	VPADDQ  32(AX)(DI*1), X0, X0
-	VMOVDQU X0, 32(AX)(DI*1)
-	MOVWLZX 6(DX)(SI*2), DI
-	SHLL    $0x06, DI
-	VMOVDQU 48(CX), X0
-	VPADDQ  48(AX)(DI*1), X0, X0
-	VMOVDQU X0, 48(AX)(DI*1)
-	ADDQ    $0x40, CX
-	ADDQ    $0x00000004, SI
-	CMPQ    SI, BX
-	JLE     l1
-
-l2:
-	MOVQ SI, ret+72(FP)
-	VZEROUPPER
-	RET
-
 // func lookupAVX2(dst []float64, values []float64, leaves []uint16) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lookupAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ values_base+24(FP), CX
@@ -232,29 +189,30 @@ TEXT ·lookupAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	MOVWLZX (DX)(SI*2), DI
-	MOVWLZX 2(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, (AX)(SI*8)
-	MOVWLZX 4(DX)(SI*2), DI
-	MOVWLZX 6(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, 16(AX)(SI*8)
-	MOVWLZX 8(DX)(SI*2), DI
-	MOVWLZX 10(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, 32(AX)(SI*8)
-	MOVWLZX 12(DX)(SI*2), DI
-	MOVWLZX 14(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, 48(AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 1024(DX)(SI*2)
+	MOVWLZX    (DX)(SI*2), DI
+	MOVWLZX    2(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, (AX)(SI*8)
+	MOVWLZX    4(DX)(SI*2), DI
+	MOVWLZX    6(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, 16(AX)(SI*8)
+	MOVWLZX    8(DX)(SI*2), DI
+	MOVWLZX    10(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, 32(AX)(SI*8)
+	MOVWLZX    12(DX)(SI*2), DI
+	MOVWLZX    14(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, 48(AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -262,7 +220,7 @@ l2:
 	RET
 
 // func lookupFewAVX2(dst []float64, values []float64, leaves []uint16) int
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lookupFewAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), AX
 	MOVQ values_base+24(FP), CX
@@ -274,29 +232,30 @@ TEXT ·lookupFewAVX2(SB), NOSPLIT, $0-80
 	JG   l2
 
 l1:
-	MOVWLZX (DX)(SI*2), DI
-	MOVWLZX 2(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, (AX)(SI*8)
-	MOVWLZX 4(DX)(SI*2), DI
-	MOVWLZX 6(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, 16(AX)(SI*8)
-	MOVWLZX 8(DX)(SI*2), DI
-	MOVWLZX 10(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, 32(AX)(SI*8)
-	MOVWLZX 12(DX)(SI*2), DI
-	MOVWLZX 14(DX)(SI*2), R8
-	VMOVSD  (CX)(DI*8), X0
-	VMOVHPD (CX)(R8*8), X0, X0
-	VMOVUPD X0, 48(AX)(SI*8)
-	ADDQ    $0x00000008, SI
-	CMPQ    SI, BX
-	JLE     l1
+	PREFETCHT1 1024(DX)(SI*2)
+	MOVWLZX    (DX)(SI*2), DI
+	MOVWLZX    2(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, (AX)(SI*8)
+	MOVWLZX    4(DX)(SI*2), DI
+	MOVWLZX    6(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, 16(AX)(SI*8)
+	MOVWLZX    8(DX)(SI*2), DI
+	MOVWLZX    10(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, 32(AX)(SI*8)
+	MOVWLZX    12(DX)(SI*2), DI
+	MOVWLZX    14(DX)(SI*2), R8
+	VMOVSD     (CX)(DI*8), X0
+	VMOVHPD    (CX)(R8*8), X0, X0
+	VMOVUPD    X0, 48(AX)(SI*8)
+	ADDQ       $0x00000008, SI
+	CMPQ       SI, BX
+	JLE        l1
 
 l2:
 	MOVQ SI, ret+72(FP)
@@ -304,7 +263,7 @@ l2:
 	RET
 
 // func lookupFewAVX512(dst []float64, values []float64, leaves []uint16) int
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lookupFewAVX512(SB), NOSPLIT, $0-80
 	MOVQ    dst_base+0(FP), AX
 	MOVQ    values_base+24(FP), CX
@@ -320,16 +279,17 @@ TEXT ·lookupFewAVX512(SB), NOSPLIT, $0-80
 	JG      l2
 
 l1:
-	VPMOVZXWQ (DX)(BX*2), Z4
-	VPTESTMQ  c7ed70765ea23c4c8<>+0(SB), Z4, K1
-	VMOVUPD   Z4, Z5
-	VPERMI2PD Z1, Z0, Z5
-	VPERMI2PD Z3, Z2, Z4
-	VMOVAPD   Z4, K1, Z5
-	VMOVUPD   Z5, (AX)(BX*8)
-	ADDQ      $0x00000008, BX
-	CMPQ      BX, CX
-	JLE       l1
+	PREFETCHT1    1024(DX)(BX*2)
+	VPMOVZXWQ     (DX)(BX*2), Z4
+	VPTESTMQ.BCST c7ed70765ea23c4c8<>+0(SB), Z4, K1
+	VMOVUPD       Z4, Z5
+	VPERMI2PD     Z1, Z0, Z5
+	VPERMI2PD     Z3, Z2, Z4
+	VMOVAPD       Z4, K1, Z5
+	VMOVUPD       Z5, (AX)(BX*8)
+	ADDQ          $0x00000008, BX
+	CMPQ          BX, CX
+	JLE           l1
 
 l2:
 	MOVQ BX, ret+72(FP)

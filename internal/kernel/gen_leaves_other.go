@@ -8,8 +8,6 @@ func fillWhereVector(dst []uint16, bitmap []uint64, leaf uint64) int { return 0 
 
 func keepWhereVector(dst, x []float64, bitmap []uint64) int { return 0 }
 
-func addPairsVector(sums, pairs []int64, leaves []uint16) int { return 0 }
-
 func lookupVector(dst, values []float64, leaves []uint16) int { return 0 }
 
 func lookupFewVector(dst, values []float64, leaves []uint16) int { return 0 }

@@ -21,17 +21,33 @@ func packNarrowVector(dst []int64, gradients, curvatures []float64, gradientScal
 }
 
 //go:noescape
-func packWideAVX2(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift, count uint64) int
+func addToLeavesAVX2(sums []int64, gradients, curvatures []float64, leaves []uint16, gradientScale, curvatureScale float64, dither uint64) int
 
 //go:noescape
-func packWideAVX512(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift, count uint64) int
+func addToLeavesAVX512(sums []int64, gradients, curvatures []float64, leaves []uint16, gradientScale, curvatureScale float64, dither uint64) int
 
-func packWideVector(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift, count uint64) int {
+func addToLeavesVector(sums []int64, gradients, curvatures []float64, leaves []uint16, gradientScale, curvatureScale float64, dither uint64) int {
 	switch active {
 	case AVX512:
-		return packWideAVX512(dst, gradients, curvatures, gradientScale, curvatureScale, dither, shift, count)
+		return addToLeavesAVX512(sums, gradients, curvatures, leaves, gradientScale, curvatureScale, dither)
 	case AVX2:
-		return packWideAVX2(dst, gradients, curvatures, gradientScale, curvatureScale, dither, shift, count)
+		return addToLeavesAVX2(sums, gradients, curvatures, leaves, gradientScale, curvatureScale, dither)
+	}
+	return 0
+}
+
+//go:noescape
+func packWideAVX2(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift uint64) int
+
+//go:noescape
+func packWideAVX512(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift uint64) int
+
+func packWideVector(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift uint64) int {
+	switch active {
+	case AVX512:
+		return packWideAVX512(dst, gradients, curvatures, gradientScale, curvatureScale, dither, shift)
+	case AVX2:
+		return packWideAVX2(dst, gradients, curvatures, gradientScale, curvatureScale, dither, shift)
 	}
 	return 0
 }

@@ -137,29 +137,29 @@ TEXT ·packNarrowAVX512(SB), NOSPLIT, $0-112
 	JG           l2
 
 l1:
-	PREFETCHT1 4096(AX)(SI*8)
-	PREFETCHT1 4096(CX)(SI*8)
-	PREFETCHT1 4096(DX)(SI*8)
-	VPSRLQ     $0x0c, Z0, Z4
-	VORPD      c4e1086f5e7187534<>+0(SB), Z4, Z4
-	VSUBPD     ceb8191c927656620<>+0(SB), Z4, Z4
-	VPADDQ     cdbb145e02160e7b4<>+0(SB), Z0, Z0
-	VMULPD     (AX)(SI*8), Z1, Z5
-	VADDPD     Z4, Z5, Z5
-	VADDPD     c941a80ffdde19406<>+0(SB), Z5, Z5
-	VPSUBQ     c941a80ffdde19406<>+0(SB), Z5, Z5
-	VMULPD     (CX)(SI*8), Z2, Z6
-	VADDPD     Z4, Z6, Z4
-	VADDPD     c941a80ffdde19406<>+0(SB), Z4, Z4
-	VPSUBQ     c941a80ffdde19406<>+0(SB), Z4, Z4
-	VPSLLVQ    Z3, Z5, Z5
-	VPSLLQ     $0x0c, Z4, Z4
-	VPADDQ     Z4, Z5, Z4
-	VPADDQ     cdc72d61a20e83324<>+0(SB), Z4, Z4
-	VMOVUPD    Z4, (DX)(SI*8)
-	ADDQ       $0x00000008, SI
-	CMPQ       SI, BX
-	JLE        l1
+	PREFETCHT1  4096(AX)(SI*8)
+	PREFETCHT1  4096(CX)(SI*8)
+	PREFETCHT1  4096(DX)(SI*8)
+	VPSRLQ      $0x0c, Z0, Z4
+	VORPD.BCST  c4e1086f5e7187534<>+0(SB), Z4, Z4
+	VSUBPD.BCST ceb8191c927656620<>+0(SB), Z4, Z4
+	VPADDQ.BCST cdbb145e02160e7b4<>+0(SB), Z0, Z0
+	VMULPD      (AX)(SI*8), Z1, Z5
+	VADDPD      Z4, Z5, Z5
+	VADDPD.BCST c941a80ffdde19406<>+0(SB), Z5, Z5
+	VPSUBQ.BCST c941a80ffdde19406<>+0(SB), Z5, Z5
+	VMULPD      (CX)(SI*8), Z2, Z6
+	VADDPD      Z4, Z6, Z4
+	VADDPD.BCST c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSUBQ.BCST c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSLLVQ     Z3, Z5, Z5
+	VPSLLQ      $0x0c, Z4, Z4
+	VPADDQ      Z4, Z5, Z4
+	VPADDQ.BCST cdc72d61a20e83324<>+0(SB), Z4, Z4
+	VMOVUPD     Z4, (DX)(SI*8)
+	ADDQ        $0x00000008, SI
+	CMPQ        SI, BX
+	JLE         l1
 
 l2:
 	MOVQ SI, ret+104(FP)
@@ -176,9 +176,161 @@ DATA cdbb145e02160e7b4<>+48(SB)/8, $0xbf0a8b1457695358
 DATA cdbb145e02160e7b4<>+56(SB)/8, $0xbf0a8b1457695358
 GLOBL cdbb145e02160e7b4<>(SB), RODATA|NOPTR, $64
 
-// func packWideAVX2(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64, count uint64) int
+// func addToLeavesAVX2(sums []int64, gradients []float64, curvatures []float64, leaves []uint16, gradientScale float64, curvatureScale float64, dither uint64) int
 // Requires: AVX, AVX2, MMX+
-TEXT ·packWideAVX2(SB), NOSPLIT, $0-120
+TEXT ·addToLeavesAVX2(SB), NOSPLIT, $0-128
+	VMOVQ        dither+112(FP), X0
+	VPBROADCASTQ X0, Y0
+	VPADDQ       c27237420eb3fc74f<>+0(SB), Y0, Y0
+	VMOVQ        gradientScale+96(FP), X1
+	VPBROADCASTQ X1, Y1
+	VMOVQ        curvatureScale+104(FP), X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         sums_base+0(FP), AX
+	MOVQ         leaves_base+72(FP), CX
+	MOVQ         gradients_base+24(FP), DX
+	MOVQ         curvatures_base+48(FP), BX
+	MOVQ         gradients_len+32(FP), SI
+	MOVQ         $0x00000000, DI
+	LEAQ         -4(SI), SI
+	CMPQ         DI, SI
+	JG           l2
+
+l1:
+	PREFETCHT1   4096(DX)(DI*8)
+	PREFETCHT1   4096(BX)(DI*8)
+	VPSRLQ       $0x0c, Y0, Y3
+	VORPD        c4e1086f5e7187534<>+0(SB), Y3, Y3
+	VSUBPD       ceb8191c927656620<>+0(SB), Y3, Y3
+	VPADDQ       c8e6cbcc267c9eee<>+0(SB), Y0, Y0
+	VMULPD       (DX)(DI*8), Y1, Y4
+	VADDPD       Y3, Y4, Y4
+	VADDPD       c941a80ffdde19406<>+0(SB), Y4, Y4
+	VPSUBQ       c941a80ffdde19406<>+0(SB), Y4, Y4
+	VMULPD       (BX)(DI*8), Y2, Y5
+	VADDPD       Y3, Y5, Y3
+	VADDPD       c941a80ffdde19406<>+0(SB), Y3, Y3
+	VPSUBQ       c941a80ffdde19406<>+0(SB), Y3, Y3
+	VPUNPCKLQDQ  Y3, Y4, Y5
+	VPUNPCKHQDQ  Y3, Y4, Y3
+	MOVWLZX      (CX), R8
+	SHLL         $0x06, R8
+	VPADDQ       (AX)(R8*1), X5, X4
+	VMOVDQU      X4, (AX)(R8*1)
+	MOVWLZX      4(CX), R8
+	SHLL         $0x06, R8
+	VEXTRACTI128 $0x01, Y5, X4
+	VPADDQ       32(AX)(R8*1), X4, X4
+	VMOVDQU      X4, 32(AX)(R8*1)
+	MOVWLZX      2(CX), R8
+	SHLL         $0x06, R8
+	VPADDQ       16(AX)(R8*1), X3, X4
+	VMOVDQU      X4, 16(AX)(R8*1)
+	MOVWLZX      6(CX), R8
+	SHLL         $0x06, R8
+	VEXTRACTI128 $0x01, Y3, X3
+	VPADDQ       48(AX)(R8*1), X3, X3
+	VMOVDQU      X3, 48(AX)(R8*1)
+	PREFETCHT1   1024(CX)
+	ADDQ         $0x08, CX
+	ADDQ         $0x00000004, DI
+	CMPQ         DI, SI
+	JLE          l1
+
+l2:
+	MOVQ DI, ret+120(FP)
+	VZEROUPPER
+	RET
+
+// func addToLeavesAVX512(sums []int64, gradients []float64, curvatures []float64, leaves []uint16, gradientScale float64, curvatureScale float64, dither uint64) int
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·addToLeavesAVX512(SB), NOSPLIT, $0-128
+	VMOVQ        dither+112(FP), X0
+	VPBROADCASTQ X0, Z0
+	VPADDQ       c27237420eb3fc74f<>+0(SB), Z0, Z0
+	VMOVQ        gradientScale+96(FP), X1
+	VPBROADCASTQ X1, Z1
+	VMOVQ        curvatureScale+104(FP), X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         sums_base+0(FP), AX
+	MOVQ         leaves_base+72(FP), CX
+	MOVQ         gradients_base+24(FP), DX
+	MOVQ         curvatures_base+48(FP), BX
+	MOVQ         gradients_len+32(FP), SI
+	MOVQ         $0x00000000, DI
+	LEAQ         -8(SI), SI
+	CMPQ         DI, SI
+	JG           l2
+
+l1:
+	PREFETCHT1    4096(DX)(DI*8)
+	PREFETCHT1    4096(BX)(DI*8)
+	VPSRLQ        $0x0c, Z0, Z3
+	VORPD.BCST    c4e1086f5e7187534<>+0(SB), Z3, Z3
+	VSUBPD.BCST   ceb8191c927656620<>+0(SB), Z3, Z3
+	VPADDQ.BCST   cdbb145e02160e7b4<>+0(SB), Z0, Z0
+	VMULPD        (DX)(DI*8), Z1, Z4
+	VADDPD        Z3, Z4, Z4
+	VADDPD.BCST   c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSUBQ.BCST   c941a80ffdde19406<>+0(SB), Z4, Z4
+	VMULPD        (BX)(DI*8), Z2, Z5
+	VADDPD        Z3, Z5, Z3
+	VADDPD.BCST   c941a80ffdde19406<>+0(SB), Z3, Z3
+	VPSUBQ.BCST   c941a80ffdde19406<>+0(SB), Z3, Z3
+	VPUNPCKLQDQ   Z3, Z4, Z5
+	VPUNPCKHQDQ   Z3, Z4, Z3
+	MOVWLZX       (CX), R8
+	SHLL          $0x06, R8
+	VPADDQ        (AX)(R8*1), X5, X4
+	VMOVDQU       X4, (AX)(R8*1)
+	MOVWLZX       4(CX), R8
+	SHLL          $0x06, R8
+	VEXTRACTI32X4 $0x01, Z5, X4
+	VPADDQ        32(AX)(R8*1), X4, X4
+	VMOVDQU       X4, 32(AX)(R8*1)
+	MOVWLZX       8(CX), R8
+	SHLL          $0x06, R8
+	VEXTRACTI32X4 $0x02, Z5, X4
+	VPADDQ        (AX)(R8*1), X4, X4
+	VMOVDQU       X4, (AX)(R8*1)
+	MOVWLZX       12(CX), R8
+	SHLL          $0x06, R8
+	VEXTRACTI32X4 $0x03, Z5, X4
+	VPADDQ        32(AX)(R8*1), X4, X4
+	VMOVDQU       X4, 32(AX)(R8*1)
+	MOVWLZX       2(CX), R8
+	SHLL          $0x06, R8
+	VPADDQ        16(AX)(R8*1), X3, X4
+	VMOVDQU       X4, 16(AX)(R8*1)
+	MOVWLZX       6(CX), R8
+	SHLL          $0x06, R8
+	VEXTRACTI32X4 $0x01, Z3, X4
+	VPADDQ        48(AX)(R8*1), X4, X4
+	VMOVDQU       X4, 48(AX)(R8*1)
+	MOVWLZX       10(CX), R8
+	SHLL          $0x06, R8
+	VEXTRACTI32X4 $0x02, Z3, X4
+	VPADDQ        16(AX)(R8*1), X4, X4
+	VMOVDQU       X4, 16(AX)(R8*1)
+	MOVWLZX       14(CX), R8
+	SHLL          $0x06, R8
+	VEXTRACTI32X4 $0x03, Z3, X3
+	VPADDQ        48(AX)(R8*1), X3, X3
+	VMOVDQU       X3, 48(AX)(R8*1)
+	PREFETCHT1    1024(CX)
+	ADDQ          $0x10, CX
+	ADDQ          $0x00000008, DI
+	CMPQ          DI, SI
+	JLE           l1
+
+l2:
+	MOVQ DI, ret+120(FP)
+	VZEROUPPER
+	RET
+
+// func packWideAVX2(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64) int
+// Requires: AVX, AVX2, MMX+
+TEXT ·packWideAVX2(SB), NOSPLIT, $0-112
 	VMOVQ        dither+88(FP), X0
 	VPBROADCASTQ X0, Y0
 	VPADDQ       c27237420eb3fc74f<>+0(SB), Y0, Y0
@@ -188,8 +340,6 @@ TEXT ·packWideAVX2(SB), NOSPLIT, $0-120
 	VPBROADCASTQ X2, Y2
 	VMOVQ        shift+96(FP), X3
 	VPBROADCASTQ X3, Y3
-	VMOVQ        count+104(FP), X4
-	VPBROADCASTQ X4, Y4
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         gradients_base+24(FP), CX
 	MOVQ         curvatures_base+48(FP), DX
@@ -202,39 +352,39 @@ TEXT ·packWideAVX2(SB), NOSPLIT, $0-120
 l1:
 	PREFETCHT1  4096(CX)(SI*8)
 	PREFETCHT1  4096(DX)(SI*8)
-	VPSRLQ      $0x0c, Y0, Y5
-	VORPD       c4e1086f5e7187534<>+0(SB), Y5, Y5
-	VSUBPD      ceb8191c927656620<>+0(SB), Y5, Y5
+	VPSRLQ      $0x0c, Y0, Y4
+	VORPD       c4e1086f5e7187534<>+0(SB), Y4, Y4
+	VSUBPD      ceb8191c927656620<>+0(SB), Y4, Y4
 	VPADDQ      c8e6cbcc267c9eee<>+0(SB), Y0, Y0
-	VMULPD      (CX)(SI*8), Y1, Y6
-	VADDPD      Y5, Y6, Y6
-	VADDPD      c941a80ffdde19406<>+0(SB), Y6, Y6
-	VPSUBQ      c941a80ffdde19406<>+0(SB), Y6, Y6
-	VMULPD      (DX)(SI*8), Y2, Y7
-	VADDPD      Y5, Y7, Y5
+	VMULPD      (CX)(SI*8), Y1, Y5
+	VADDPD      Y4, Y5, Y5
 	VADDPD      c941a80ffdde19406<>+0(SB), Y5, Y5
 	VPSUBQ      c941a80ffdde19406<>+0(SB), Y5, Y5
-	VPSLLVQ     Y3, Y5, Y5
-	VPADDQ      Y4, Y5, Y5
-	VPUNPCKLQDQ Y5, Y6, Y7
-	VPUNPCKHQDQ Y5, Y6, Y5
-	VPERM2I128  $0x20, Y5, Y7, Y6
-	VPERM2I128  $0x31, Y5, Y7, Y5
-	VMOVUPD     Y6, (AX)
-	VMOVUPD     Y5, 32(AX)
+	VMULPD      (DX)(SI*8), Y2, Y6
+	VADDPD      Y4, Y6, Y4
+	VADDPD      c941a80ffdde19406<>+0(SB), Y4, Y4
+	VPSUBQ      c941a80ffdde19406<>+0(SB), Y4, Y4
+	VPSLLVQ     Y3, Y4, Y4
+	VPADDQ      cdc72d61a20e83324<>+0(SB), Y4, Y4
+	VPUNPCKLQDQ Y4, Y5, Y6
+	VPUNPCKHQDQ Y4, Y5, Y4
+	VPERM2I128  $0x20, Y4, Y6, Y5
+	VPERM2I128  $0x31, Y4, Y6, Y4
+	VMOVUPD     Y5, (AX)
+	VMOVUPD     Y4, 32(AX)
 	ADDQ        $0x00000040, AX
 	ADDQ        $0x00000004, SI
 	CMPQ        SI, BX
 	JLE         l1
 
 l2:
-	MOVQ SI, ret+112(FP)
+	MOVQ SI, ret+104(FP)
 	VZEROUPPER
 	RET
 
-// func packWideAVX512(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64, count uint64) int
+// func packWideAVX512(dst []int64, gradients []float64, curvatures []float64, gradientScale float64, curvatureScale float64, dither uint64, shift uint64) int
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·packWideAVX512(SB), NOSPLIT, $0-120
+TEXT ·packWideAVX512(SB), NOSPLIT, $0-112
 	VMOVQ        dither+88(FP), X0
 	VPBROADCASTQ X0, Z0
 	VPADDQ       c27237420eb3fc74f<>+0(SB), Z0, Z0
@@ -244,8 +394,6 @@ TEXT ·packWideAVX512(SB), NOSPLIT, $0-120
 	VPBROADCASTQ X2, Z2
 	VMOVQ        shift+96(FP), X3
 	VPBROADCASTQ X3, Z3
-	VMOVQ        count+104(FP), X4
-	VPBROADCASTQ X4, Z4
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         gradients_base+24(FP), CX
 	MOVQ         curvatures_base+48(FP), DX
@@ -256,35 +404,35 @@ TEXT ·packWideAVX512(SB), NOSPLIT, $0-120
 	JG           l2
 
 l1:
-	PREFETCHT1 4096(CX)(SI*8)
-	PREFETCHT1 4096(DX)(SI*8)
-	VPSRLQ     $0x0c, Z0, Z5
-	VORPD      c4e1086f5e7187534<>+0(SB), Z5, Z5
-	VSUBPD     ceb8191c927656620<>+0(SB), Z5, Z5
-	VPADDQ     cdbb145e02160e7b4<>+0(SB), Z0, Z0
-	VMULPD     (CX)(SI*8), Z1, Z6
-	VADDPD     Z5, Z6, Z6
-	VADDPD     c941a80ffdde19406<>+0(SB), Z6, Z6
-	VPSUBQ     c941a80ffdde19406<>+0(SB), Z6, Z6
-	VMULPD     (DX)(SI*8), Z2, Z7
-	VADDPD     Z5, Z7, Z5
-	VADDPD     c941a80ffdde19406<>+0(SB), Z5, Z5
-	VPSUBQ     c941a80ffdde19406<>+0(SB), Z5, Z5
-	VPSLLVQ    Z3, Z5, Z5
-	VPADDQ     Z4, Z5, Z5
-	VMOVUPD    c320b9a24167ccc89<>+0(SB), Z7
-	VPERMI2Q   Z5, Z6, Z7
-	VMOVUPD    c928a02c39d7aef11<>+0(SB), Z8
-	VPERMI2Q   Z5, Z6, Z8
-	VMOVUPD    Z7, (AX)
-	VMOVUPD    Z8, 64(AX)
-	ADDQ       $0x00000080, AX
-	ADDQ       $0x00000008, SI
-	CMPQ       SI, BX
-	JLE        l1
+	PREFETCHT1  4096(CX)(SI*8)
+	PREFETCHT1  4096(DX)(SI*8)
+	VPSRLQ      $0x0c, Z0, Z4
+	VORPD.BCST  c4e1086f5e7187534<>+0(SB), Z4, Z4
+	VSUBPD.BCST ceb8191c927656620<>+0(SB), Z4, Z4
+	VPADDQ.BCST cdbb145e02160e7b4<>+0(SB), Z0, Z0
+	VMULPD      (CX)(SI*8), Z1, Z5
+	VADDPD      Z4, Z5, Z5
+	VADDPD.BCST c941a80ffdde19406<>+0(SB), Z5, Z5
+	VPSUBQ.BCST c941a80ffdde19406<>+0(SB), Z5, Z5
+	VMULPD      (DX)(SI*8), Z2, Z6
+	VADDPD      Z4, Z6, Z4
+	VADDPD.BCST c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSUBQ.BCST c941a80ffdde19406<>+0(SB), Z4, Z4
+	VPSLLVQ     Z3, Z4, Z4
+	VPADDQ.BCST cdc72d61a20e83324<>+0(SB), Z4, Z4
+	VMOVUPD     c320b9a24167ccc89<>+0(SB), Z6
+	VPERMI2Q    Z4, Z5, Z6
+	VMOVUPD     c928a02c39d7aef11<>+0(SB), Z7
+	VPERMI2Q    Z4, Z5, Z7
+	VMOVUPD     Z6, (AX)
+	VMOVUPD     Z7, 64(AX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000008, SI
+	CMPQ        SI, BX
+	JLE         l1
 
 l2:
-	MOVQ SI, ret+112(FP)
+	MOVQ SI, ret+104(FP)
 	VZEROUPPER
 	RET
 

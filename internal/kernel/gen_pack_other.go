@@ -8,6 +8,10 @@ func packNarrowVector(dst []int64, gradients, curvatures []float64, gradientScal
 	return 0
 }
 
-func packWideVector(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift, count uint64) int {
+func addToLeavesVector(sums []int64, gradients, curvatures []float64, leaves []uint16, gradientScale, curvatureScale float64, dither uint64) int {
+	return 0
+}
+
+func packWideVector(dst []int64, gradients, curvatures []float64, gradientScale, curvatureScale float64, dither, shift uint64) int {
 	return 0
 }

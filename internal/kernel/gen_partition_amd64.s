@@ -96,7 +96,7 @@ TEXT ·splitBitsAVX512(SB), NOSPLIT, $0-88
 	MOVQ            moved_base+24(FP), CX
 	MOVQ            bins_base+48(FP), DX
 	MOVQ            set+72(FP), BX
-	VMOVUPD         cad8e9fdba791ab24<>+0(SB), Z0
+	VPBROADCASTQ    cad8e9fdba791ab24<>+0(SB), Z0
 	VBROADCASTI64X4 (BX), Z1
 	MOVQ            stay_len+8(FP), BX
 	MOVQ            $0x00000000, SI

@@ -157,17 +157,17 @@ TEXT ·weighPathsAVX512(SB), NOSPLIT, $0-104
 	JG   l2
 
 l1:
-	VMOVUPD (DX)(R8*8), Z0
-	VPSLLQ  $0x01, Z0, Z0
-	VPSLLQ  $0x20, Z0, Z2
-	VORPD   Z2, Z0, Z0
-	VORPD   c88846f1cc43b8c1f<>+0(SB), Z0, Z0
-	MOVQ    R8, R10
-	MOVQ    SI, R11
-	MOVQ    $0x00000000, R12
-	LEAQ    -1(DI), R13
-	CMPQ    R12, R13
-	JG      l4
+	VMOVUPD    (DX)(R8*8), Z0
+	VPSLLQ     $0x01, Z0, Z0
+	VPSLLQ     $0x20, Z0, Z2
+	VORPD      Z2, Z0, Z0
+	VORPD.BCST c88846f1cc43b8c1f<>+0(SB), Z0, Z0
+	MOVQ       R8, R10
+	MOVQ       SI, R11
+	MOVQ       $0x00000000, R12
+	LEAQ       -1(DI), R13
+	CMPQ       R12, R13
+	JG         l4
 
 l3:
 	VMOVUPD (R11), Y1
@@ -255,18 +255,18 @@ TEXT ·sumPathsAVX512(SB), NOSPLIT, $0-104
 	JG   l2
 
 l1:
-	VMOVUPD (DX)(R8*8), Z0
-	VPSLLQ  $0x01, Z0, Z0
-	VPSLLQ  $0x20, Z0, Z2
-	VORPD   Z2, Z0, Z0
-	VORPD   c88846f1cc43b8c1f<>+0(SB), Z0, Z0
-	VMOVUPD (AX)(R8*8), Z2
-	MOVQ    R8, R10
-	MOVQ    SI, R11
-	MOVQ    $0x00000000, R12
-	LEAQ    -1(DI), R13
-	CMPQ    R12, R13
-	JG      l4
+	VMOVUPD    (DX)(R8*8), Z0
+	VPSLLQ     $0x01, Z0, Z0
+	VPSLLQ     $0x20, Z0, Z2
+	VORPD      Z2, Z0, Z0
+	VORPD.BCST c88846f1cc43b8c1f<>+0(SB), Z0, Z0
+	VMOVUPD    (AX)(R8*8), Z2
+	MOVQ       R8, R10
+	MOVQ       SI, R11
+	MOVQ       $0x00000000, R12
+	LEAQ       -1(DI), R13
+	CMPQ       R12, R13
+	JG         l4
 
 l3:
 	VMOVUPD (R11), Y1

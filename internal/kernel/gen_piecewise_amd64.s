@@ -41,14 +41,14 @@ GLOBL c8a332be5af4d6ad1<>(SB), RODATA|NOPTR, $64
 // func absAVX512(dst []float64, x []float64) int
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·absAVX512(SB), NOSPLIT, $0-56
-	VMOVUPD c8a332be5af4d6ad1<>+0(SB), Z0
-	MOVQ    dst_base+0(FP), AX
-	MOVQ    x_base+24(FP), CX
-	MOVQ    dst_len+8(FP), DX
-	MOVQ    $0x00000000, BX
-	LEAQ    -8(DX), DX
-	CMPQ    BX, DX
-	JG      l2
+	VPBROADCASTQ c8a332be5af4d6ad1<>+0(SB), Z0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $0x00000000, BX
+	LEAQ         -8(DX), DX
+	CMPQ         BX, DX
+	JG           l2
 
 l1:
 	VANDPD  (CX)(BX*8), Z0, Z1
@@ -172,7 +172,7 @@ TEXT ·bySignAVX512(SB), NOSPLIT, $0-80
 	VPBROADCASTQ X1, Z1
 	VMOVQ        positive+64(FP), X2
 	VPBROADCASTQ X2, Z2
-	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Z3
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z3
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX
@@ -245,7 +245,7 @@ TEXT ·sizeClassesAVX512(SB), NOSPLIT, $0-80
 	VPBROADCASTQ X1, Z1
 	VMOVQ        shift+64(FP), X2
 	VPBROADCASTQ X2, Z2
-	VMOVUPD      c8a332be5af4d6ad1<>+0(SB), Z3
+	VPBROADCASTQ c8a332be5af4d6ad1<>+0(SB), Z3
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         dst_len+8(FP), DX

@@ -55,15 +55,15 @@ GLOBL cdc6eda1a20e45119<>(SB), RODATA|NOPTR, $64
 // func innerAVX512(sums *[16]float64, x []float64, y []float64) int
 // Requires: AVX, AVX512F
 TEXT ·innerAVX512(SB), NOSPLIT, $0-64
-	MOVQ    x_base+8(FP), AX
-	MOVQ    y_base+32(FP), CX
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z0
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z1
-	MOVQ    x_len+16(FP), DX
-	MOVQ    $0x00000000, BX
-	LEAQ    -16(DX), DX
-	CMPQ    BX, DX
-	JG      l2
+	MOVQ         x_base+8(FP), AX
+	MOVQ         y_base+32(FP), CX
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z0
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z1
+	MOVQ         x_len+16(FP), DX
+	MOVQ         $0x00000000, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JG           l2
 
 l1:
 	VMOVUPD     (AX)(BX*8), Z2
@@ -352,26 +352,26 @@ TEXT ·addInnersAVX512(SB), NOSPLIT, $0-88
 	JG   l2
 
 l1:
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z0
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z1
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z2
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z3
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z4
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z5
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z6
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z7
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z8
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z9
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z10
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z11
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z12
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z13
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z14
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z15
-	MOVQ    $0x00000000, R11
-	LEAQ    -8(R8), R12
-	CMPQ    R11, R12
-	JG      l4
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z0
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z1
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z2
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z3
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z4
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z5
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z6
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z7
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z8
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z9
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z10
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z11
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z12
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z13
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z14
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z15
+	MOVQ         $0x00000000, R11
+	LEAQ         -8(R8), R12
+	CMPQ         R11, R12
+	JG           l4
 
 l3:
 	VMOVUPD     (AX)(R11*8), Z16

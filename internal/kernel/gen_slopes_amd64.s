@@ -15,25 +15,25 @@ TEXT ·addLinesAVX2(SB), NOSPLIT, $0-88
 // func addLinesAVX512(dst []float64, x []float64, lines *float64, leaves []uint16) int
 // Requires: AVX, AVX512F
 TEXT ·addLinesAVX512(SB), NOSPLIT, $0-88
-	MOVQ    dst_base+0(FP), AX
-	MOVQ    x_base+24(FP), CX
-	MOVQ    lines+48(FP), DX
-	MOVQ    leaves_base+56(FP), BX
-	VMOVUPD cdc6eda1a20e45119<>+0(SB), Z0
-	VMOVUPD (DX), Z1
-	VMOVUPD 64(DX), Z2
-	VMOVUPD 128(DX), Z3
-	VMOVUPD 192(DX), Z4
-	VMOVUPD 256(DX), Z5
-	VMOVUPD 320(DX), Z6
-	VMOVUPD 384(DX), Z7
-	VMOVUPD 448(DX), Z8
-	VMOVUPD c7ed70765ea23c4c8<>+0(SB), Z9
-	MOVQ    dst_len+8(FP), DX
-	MOVQ    $0x00000000, SI
-	LEAQ    -8(DX), DX
-	CMPQ    SI, DX
-	JG      l2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         lines+48(FP), DX
+	MOVQ         leaves_base+56(FP), BX
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z0
+	VMOVUPD      (DX), Z1
+	VMOVUPD      64(DX), Z2
+	VMOVUPD      128(DX), Z3
+	VMOVUPD      192(DX), Z4
+	VMOVUPD      256(DX), Z5
+	VMOVUPD      320(DX), Z6
+	VMOVUPD      384(DX), Z7
+	VMOVUPD      448(DX), Z8
+	VPBROADCASTQ c7ed70765ea23c4c8<>+0(SB), Z9
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $0x00000000, SI
+	LEAQ         -8(DX), DX
+	CMPQ         SI, DX
+	JG           l2
 
 l1:
 	VPMOVZXWQ (BX)(SI*2), Z10

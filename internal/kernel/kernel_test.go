@@ -68,6 +68,14 @@ func TestElementwiseKernelsMatchGo(t *testing.T) {
 		"LogisticDerivatives": func(dst, x, y []float64) {
 			LogisticDerivatives(dst, x, slices.Clone(x), y)
 		},
+		"Logistic": func(dst, x, y []float64) {
+			values := slices.Clone(x)
+			Logistic(values, dst, x, slices.Clone(x), y)
+			Add(x, x, values)
+		},
+		"ExpBelow":           func(dst, x, y []float64) { ExpBelow(dst, x, y, magnitudes(slices.Clone(y))) },
+		"SoftmaxDerivatives": func(dst, x, y []float64) { SoftmaxDerivatives(x, dst, y) },
+		"AddMoments":         func(dst, x, y []float64) { AddMoments(dst, x, slices.Clone(x), y) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			sameOnEverySet(t, func(r *rand.Rand, n int) string {
@@ -97,13 +105,14 @@ func TestExpAndLogAreAccurate(t *testing.T) {
 func TestSumKernelsMatchGo(t *testing.T) {
 	sameOnEverySet(t, func(r *rand.Rand, n int) string {
 		x := normals(r, n, 1e3)
-		var signed, unsigned [3]int64
-		AddDigits(&signed, x, 0, false)
-		AddDigits(&unsigned, x, 0, true)
-		largest := MaxAbs(x)
+		signed, largest := SumDigits(x, 0, false)
+		unsigned, same := SumDigits(x, 0, true)
+		if largest != MaxAbs(x) || same != largest {
+			t.Errorf("%v finds %v, %v and %v to be the largest term", Active(), largest, same, MaxAbs(x))
+		}
 		if n > 0 {
 			x[r.IntN(n)] = math.Inf(-1)
-			if !math.IsNaN(MaxAbs(x)) {
+			if _, size := SumDigits(x, 0, false); !math.IsNaN(size) || !math.IsNaN(MaxAbs(x)) {
 				t.Errorf("%v misses an infinity", Active())
 			}
 		}
@@ -188,12 +197,10 @@ func TestPartitionKernelsMatchGo(t *testing.T) {
 		FillWhere(leaves, moved, uint16(n%50/3))
 		values := fenced[float64](t, max(0, 64*n-3), 0)
 		Lookup(values, normals(r, n%50+1, 1), leaves)
-		some, pairs, sums := fenced[float64](t, len(values), 0), make([]int64, 2*len(values)), fenced[int64](t, 2*PairCopies*50, 0)
+		some, sums := fenced[float64](t, len(values), 0), fenced[int64](t, 2*PairCopies*50, 0)
 		KeepWhere(some, values, moved)
-		for i := range pairs {
-			pairs[i] = r.Int64()
-		}
-		AddPairs(sums, pairs, leaves[:len(values)])
+		packing := Packing{GradientScale: 0x1p40, CurvatureScale: 0x1p30}
+		packing.AddToLeaves(sums, values, some, leaves, 77)
 		return fmt.Sprint(rows, leaves, values, some, sums)
 	})
 }

@@ -40,17 +40,3 @@ func Lookup(dst, values []float64, leaves []uint16) {
 		dst[i] = values[leaves[i]]
 	}
 }
-
-// PairCopies is how many pairs AddPairs keeps for each leaf, so that neighbouring
-// rows of one leaf do not wait for each other.
-const PairCopies = 4
-
-// AddPairs adds each row's pair of words to one of its leaf's.
-func AddPairs(sums, pairs []int64, leaves []uint16) {
-	pairs = pairs[:2*len(leaves)]
-	for i := addPairsVector(sums, pairs, leaves); i < len(leaves); i++ {
-		sum, pair := (*[2]int64)(sums[2*(PairCopies*int(leaves[i])+i%PairCopies):]), (*[2]int64)(pairs[2*i:])
-		sum[0] += pair[0]
-		sum[1] += pair[1]
-	}
-}

@@ -33,15 +33,29 @@ func (p *Packing) PackNarrow(dst []int64, gradients, curvatures []float64, dithe
 	}
 }
 
-// PackWide is PackNarrow with a pair of words for each row. With no CountBits
-// it counts nothing.
+// PackWide is PackNarrow with a pair of words for each row.
 func (p *Packing) PackWide(dst []int64, gradients, curvatures []float64, dither uint64) {
 	dst, curvatures = dst[:2*len(gradients)], curvatures[:len(gradients)]
-	count := min(p.CountBits, 1)
-	done := packWideVector(dst, gradients, curvatures, p.GradientScale, p.CurvatureScale, dither, p.CountBits, count)
+	done := packWideVector(dst, gradients, curvatures, p.GradientScale, p.CurvatureScale, dither, p.CountBits)
 	for i := done; i < len(gradients); i++ {
 		g, c := p.round(gradients[i], curvatures[i], dither+uint64(i)*DitherStep)
-		dst[2*i], dst[2*i+1] = g, c<<(p.CountBits&63)+int64(count)
+		dst[2*i], dst[2*i+1] = g, c<<(p.CountBits&63)+1
+	}
+}
+
+// PairCopies is how many pairs AddToLeaves keeps for each leaf, so that neighbouring
+// rows of one leaf do not wait for each other.
+const PairCopies = 4
+
+// AddToLeaves rounds as PackNarrow does, and adds each row's gradient and curvature
+// to one of its leaf's pairs of sums. It trusts every leaf to have them.
+func (p *Packing) AddToLeaves(sums []int64, gradients, curvatures []float64, leaves []uint16, dither uint64) {
+	curvatures, leaves = curvatures[:len(gradients)], leaves[:len(gradients)]
+	for i := addToLeavesVector(sums, gradients, curvatures, leaves, p.GradientScale, p.CurvatureScale, dither); i < len(gradients); i++ {
+		g, c := p.round(gradients[i], curvatures[i], dither+uint64(i)*DitherStep)
+		sum := (*[2]int64)(sums[2*(PairCopies*int(leaves[i])+i%PairCopies):])
+		sum[0] += g
+		sum[1] += c
 	}
 }
 

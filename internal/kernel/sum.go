@@ -12,25 +12,31 @@ func MaxAbs(x []float64) float64 {
 	for _, v := range x[done:] {
 		bits = max(bits, math.Float64bits(v)&^signBit)
 	}
+	return finiteOrNaN(bits)
+}
+
+func finiteOrNaN(bits uint64) float64 {
 	if bits >= math.Float64bits(math.Inf(1)) {
 		return math.NaN()
 	}
 	return math.Float64frombits(bits)
 }
 
-// AddDigits cuts each term, or its magnitude, into whole multiples of
-// 2^exponent, 2^(exponent-32) and 2^(exponent-64), and adds those to digits.
-func AddDigits(digits *[3]int64, terms []float64, exponent int, magnitudes bool) {
+// SumDigits cuts each term, or its magnitude, into whole multiples of 2^exponent,
+// 2^(exponent-32) and 2^(exponent-64), and totals those. It also returns MaxAbs:
+// the digits mean nothing unless that is below 2^(exponent+51).
+func SumDigits(terms []float64, exponent int, magnitudes bool) (digits [3]int64, largest float64) {
 	shift0 := math.Float64frombits(uint64(exponent+52+1023)<<52 | 1<<51)
 	shift1, shift2 := float64(shift0*0x1p-32), float64(shift0*0x1p-64)
 	keep := ^uint64(0)
 	if magnitudes {
 		keep >>= 1
 	}
-	done := addDigitsVector(digits, terms, shift0, shift1, shift2, keep)
-	var d0, d1, d2 uint64
+	var sums [4]uint64
+	done := sumDigitsVector(&sums, terms, shift0, shift1, shift2, keep)
+	d0, d1, d2, bits := sums[0], sums[1], sums[2], sums[3]
 	for _, v := range terms[done:] {
-		v = math.Float64frombits(math.Float64bits(v) & keep)
+		v, bits = math.Float64frombits(math.Float64bits(v)&keep), max(bits, math.Float64bits(v)&^signBit)
 		high := v + shift0
 		v -= high - shift0
 		middle := v + shift1
@@ -40,7 +46,6 @@ func AddDigits(digits *[3]int64, terms []float64, exponent int, magnitudes bool)
 		d2 += math.Float64bits(v + shift2)
 	}
 	n := uint64(len(terms))
-	digits[0] += int64(d0 - n*math.Float64bits(shift0))
-	digits[1] += int64(d1 - n*math.Float64bits(shift1))
-	digits[2] += int64(d2 - n*math.Float64bits(shift2))
+	digits = [3]int64{int64(d0 - n*math.Float64bits(shift0)), int64(d1 - n*math.Float64bits(shift1)), int64(d2 - n*math.Float64bits(shift2))}
+	return digits, finiteOrNaN(bits)
 }

@@ -37,20 +37,37 @@ func arithmetic(f *family) {
 		e.finish(e.each([]string{"dst", "x", "y"}, func(at []mem) { e.VMOVUPD(e.add(e.mul(a, at[2]), at[1]), at[0]) }))
 	})
 	f.kernel("maxAbs", "x []float64, largest *float64", maxAbs)
-	f.kernel("addDigits", "digits *[3]int64, terms []float64, shift0, shift1, shift2 float64, keep uint64", addDigits)
+	f.kernel("sumDigits", "sums *[4]uint64, terms []float64, shift0, shift1, shift2 float64, keep uint64", sumDigits)
+	f.kernel("softmaxDerivatives", "shares, curvatures, factors []float64", func(e *emitter) {
+		e.finish(e.each([]string{"shares", "curvatures", "factors"}, func(at []mem) {
+			p := e.mul(e.load(at[0]), at[2])
+			e.VMOVUPD(p, at[0])
+			e.VMOVUPD(e.sub(p, e.mul(p, p)), at[1])
+		}))
+	})
+	f.kernel("addMoments", "firsts, seconds, weights, x []float64", func(e *emitter) {
+		e.finish(e.each([]string{"firsts", "seconds", "weights", "x"}, func(at []mem) {
+			x := e.load(at[3])
+			term := e.mul(x, at[2])
+			e.VMOVUPD(e.add(term, at[0]), at[0])
+			e.VMOVUPD(e.add(e.mul(term, x), at[1]), at[1])
+		}))
+	})
 }
 
-// maxAbs compares bits as integers, which puts NaN above everything.
-func maxAbs(e *emitter) {
-	larger := func(x vector, y op) vector {
-		if e.avx512() {
-			return e.apply(e.VPMAXSQ, x, y)
-		}
-		above, result := e.vector(), e.vector()
-		e.VPCMPGTQ(x, y, above)
-		e.VBLENDVPD(above, y, x, result)
-		return result
+// maxBits compares magnitudes as integers, which puts NaN above everything.
+func (e *emitter) maxBits(x vector, y op) vector {
+	if e.avx512() {
+		return e.apply(e.VPMAXSQ, x, y)
 	}
+	above, result := e.vector(), e.vector()
+	e.VPCMPGTQ(x, y, above)
+	e.VBLENDVPD(above, y, x, result)
+	return result
+}
+
+func maxAbs(e *emitter) {
+	larger := e.maxBits
 	x, keep := e.base("x"), e.load(e.table(math.MaxInt64))
 	largest := []vector{e.zero(), e.zero(), e.zero(), e.zero()}
 	done := e.loop(e.length("x"), len(largest)*e.lanes, func(i reg.Register) {
@@ -65,23 +82,30 @@ func maxAbs(e *emitter) {
 	e.finish(done)
 }
 
-func addDigits(e *emitter) {
+func sumDigits(e *emitter) {
 	shifts := []vector{e.broadcast("shift0"), e.broadcast("shift1"), e.broadcast("shift2")}
-	sums, keep := []vector{e.zero(), e.zero(), e.zero()}, e.broadcast("keep")
-	done := e.each([]string{"terms"}, func(at []mem) {
-		rest := e.and(keep, at[0])
-		for k, shift := range shifts {
-			shifted := e.add(rest, shift)
-			e.VPADDQ(shifted, sums[k], sums[k])
-			if k < len(shifts)-1 {
-				rest = e.sub(rest, e.sub(shifted, shift))
+	sums, largest, keep, terms := []vector{e.zero(), e.zero(), e.zero()}, e.zero(), e.broadcast("keep"), e.base("terms")
+	done := e.loop(e.length("terms"), 2*e.lanes, func(i reg.Register) {
+		var sizes [2]vector
+		for v := range sizes {
+			at := mem{Base: terms, Index: i, Scale: 8, Disp: 8 * v * e.lanes}
+			e.prefetchBlock(at)
+			rest := e.and(keep, at)
+			sizes[v] = e.and(rest, e.table(math.MaxInt64))
+			for k, shift := range shifts {
+				shifted := e.add(rest, shift)
+				e.VPADDQ(shifted, sums[k], sums[k])
+				if k < len(shifts)-1 {
+					rest = e.sub(rest, e.sub(shifted, shift))
+				}
 			}
 		}
+		e.VMOVAPD(e.maxBits(largest, e.maxBits(sizes[0], sizes[1])), largest)
 	})
-	digits, total := e.scalar("digits"), e.GP64()
+	results := e.scalar("sums")
 	for k, sum := range sums {
-		e.VMOVQ(e.across(e.addInt, sum).AsX(), total)
-		e.ADDQ(total, mem{Base: digits, Disp: 8 * k})
+		e.VMOVQ(e.across(e.addInt, sum).AsX(), mem{Base: results, Disp: 8 * k})
 	}
+	e.VMOVQ(e.across(e.maxBits, largest).AsX(), mem{Base: results, Disp: 24})
 	e.finish(done)
 }

@@ -76,8 +76,8 @@ func (e *emitter) table(words ...uint64) mem {
 	hash := fnv.New64a()
 	_, _ = fmt.Fprint(hash, words) // a hash takes every write
 	name := fmt.Sprintf("c%x", hash.Sum64())
-	if !e.family.constants[name] {
-		e.family.constants[name] = true
+	if _, written := e.family.constants[name]; !written {
+		e.family.constants[name] = len(words) == 1
 		e.StaticGlobal(name)
 		e.DataAttributes(attr.RODATA | attr.NOPTR)
 		for i := range 8 {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"math"
-	"math/bits"
-	"slices"
 
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -20,24 +18,51 @@ func explog(f *family) {
 	f.kernel("log", "dst, x []float64", func(e *emitter) {
 		e.eachBundle([]string{"dst", "x"}, func(b bundler, at []bundle) { b.store(b.log(b.load(at[1])), at[0]) })
 	})
+	f.kernel("expBelow", "dst, totals, x, tops []float64", func(e *emitter) {
+		e.eachBundle([]string{"dst", "totals", "x", "tops"}, func(b bundler, at []bundle) {
+			power := b.expOfNegative(b.do(e.sub, b.load(at[2]), at[3]))
+			b.store(power, at[0])
+			b.store(b.do(e.add, power, at[1]), at[1])
+		})
+	})
 	f.kernel("logisticValues", "dst, labels, scores []float64", func(e *emitter) {
 		e.eachBundle([]string{"dst", "labels", "scores"}, func(b bundler, at []bundle) {
-			odds := b.exp(b.do(e.or, b.load(at[2]), b.bits(signBit)))
-			curve := b.twiceAtanh(b.do(e.div, odds, b.do(e.add, odds, b.float(2))))
-			score := b.load(at[2])
-			b.store(b.do(e.add, b.do(e.sub, b.do(e.max, score, b.float(0)), b.do(e.mul, score, at[1])), curve), at[0])
+			b.logisticValue(at[0], at[1], at[2], b.lesserOdds(at[2]))
 		})
 	})
 	f.kernel("logisticDerivatives", "gradients, curvatures, labels, scores []float64", func(e *emitter) {
 		e.eachBundle([]string{"gradients", "curvatures", "labels", "scores"}, func(b bundler, at []bundle) {
-			odds := b.exp(b.do(e.or, b.load(at[3]), b.bits(signBit)))
-			likelier := b.do(e.div, b.load(b.float(1)), b.do(e.add, odds, b.float(1)))
-			rarer, sign := b.do(e.mul, odds, likelier), b.do(e.and, b.load(at[3]), b.bits(signBit))
-			predicted := b.do(e.max, b.do(e.or, sign, b.float(1)), b.float(0))
-			b.store(b.do(e.sub, b.do(e.sub, predicted, at[2]), b.do(e.xor, rarer, sign)), at[0])
-			b.store(b.do(e.mul, rarer, likelier), at[1])
+			b.logisticDerivatives(at[0], at[1], at[2], at[3], b.lesserOdds(at[3]))
 		})
 	})
+	f.kernel("logistic", "values, gradients, curvatures, labels, scores []float64", func(e *emitter) {
+		e.eachBundle([]string{"values", "gradients", "curvatures", "labels", "scores"}, func(b bundler, at []bundle) {
+			odds := b.lesserOdds(at[4])
+			b.logisticDerivatives(at[1], at[2], at[3], at[4], odds)
+			b.logisticValue(at[0], at[3], at[4], odds)
+		})
+	})
+}
+
+func (b bundler) lesserOdds(scores bundle) bundle {
+	return b.expOfNegative(b.do(b.e.or, b.load(scores), b.bits(signBit)))
+}
+
+func (b bundler) logisticValue(dst, labels, scores, odds bundle) {
+	e := b.e
+	curve := b.twiceAtanh(b.do(e.div, odds, b.do(e.add, odds, b.float(2))))
+	score := b.load(scores)
+	b.store(b.do(e.add, b.do(e.sub, b.do(e.max, score, b.float(0)), b.do(e.mul, score, labels)), curve), dst)
+}
+
+func (b bundler) logisticDerivatives(gradients, curvatures, labels, scores, odds bundle) {
+	e := b.e
+	likelier := b.do(e.div, b.load(b.float(1)), b.do(e.add, odds, b.float(1)))
+	rarer := b.do(e.mul, odds, likelier)
+	b.store(b.do(e.mul, rarer, likelier), curvatures)
+	sign := b.do(e.and, b.load(scores), b.bits(signBit))
+	predicted := b.do(e.max, b.do(e.or, sign, b.float(1)), b.float(0))
+	b.store(b.do(e.sub, b.do(e.sub, predicted, labels), b.do(e.xor, rarer, sign)), gradients)
 }
 
 // A bundle is several independent vectors that take each step in turn, which
@@ -56,7 +81,7 @@ func (e *emitter) eachBundle(names []string, body func(b bundler, at []bundle)) 
 	for k, slice := range names {
 		bases[k] = e.base(slice)
 	}
-	for _, size := range slices.Compact([]int{e.lanes/2 - 1, 1}) {
+	for _, size := range []int{e.lanes / 2, 1} {
 		count := e.loop(left, size*e.lanes, func(i reg.Register) {
 			at := make([]bundle, len(bases))
 			for k, base := range bases {
@@ -83,7 +108,15 @@ func (b bundler) each(element func(v int) op) (result bundle) {
 	return result
 }
 
-func (b bundler) bits(value uint64) bundle   { return b.each(func(int) op { return b.e.table(value) }) }
+// bits returns a constant. Where registers are many, the bundle loads it once.
+func (b bundler) bits(value uint64) bundle {
+	var constant op = b.e.table(value)
+	if b.e.avx512() {
+		constant = b.e.load(constant)
+	}
+	return b.each(func(int) op { return constant })
+}
+
 func (b bundler) float(value float64) bundle { return b.bits(math.Float64bits(value)) }
 func (b bundler) load(x bundle) bundle       { return b.each(func(v int) op { return b.e.load(x[v]) }) }
 
@@ -97,41 +130,49 @@ func (b bundler) do(operation func(vector, op) vector, x, y bundle) bundle {
 	return b.each(func(v int) op { return operation(x[v].(vector), y[v]) })
 }
 
-// line returns a + c*x, rounding the product first.
-func (b bundler) line(a, c, x bundle) bundle { return b.do(b.e.add, b.do(b.e.mul, x, c), a) }
-
-// estrin evaluates a polynomial of up to 16 ascending terms by halves, as the Go
-// forms spell out. It also returns the square of x.
-func (b bundler) estrin(terms []float64, x bundle) (value, square bundle) {
-	powers := []bundle{x}
-	for range 3 {
-		powers = append(powers, b.do(b.e.mul, powers[len(powers)-1], powers[len(powers)-1]))
+// fma replaces x by x*y + z, rounded once.
+func (b bundler) fma(x, y, z bundle) bundle {
+	for v := range x {
+		b.e.VFMADD213PD(z[v], y[v], x[v])
 	}
-	var part func(terms []float64) bundle
-	part = func(terms []float64) bundle {
-		if len(terms) == 1 {
-			return b.float(terms[0])
-		}
-		level := bits.Len(uint(len(terms)-1)) - 1
-		return b.line(part(terms[:1<<level]), part(terms[1<<level:]), powers[level])
-	}
-	return part(terms), powers[1]
+	return x
 }
 
+// polynomial takes the even and the odd of its ascending terms in two chains, as
+// the Go forms spell out.
+func (b bundler) polynomial(terms []float64, x, square bundle) bundle {
+	var chains [2]bundle
+	for i := len(terms) - 1; i >= 0; i-- {
+		if term := b.float(terms[i]); chains[i%2] == nil {
+			chains[i%2] = b.load(term)
+		} else {
+			b.fma(chains[i%2], square, term)
+		}
+	}
+	return b.fma(chains[1], x, chains[0])
+}
+
+const expLimit = 708
+
 func (b bundler) exp(x bundle) bundle {
-	const limit, ln2High = 708, 0x1.62e42feep-1
+	return b.expOfNegative(b.do(b.e.min, b.load(b.float(expLimit)), x))
+}
+
+// expOfNegative has no upper clamp.
+func (b bundler) expOfNegative(x bundle) bundle {
+	const ln2High = 0x1.62e42feep-1
 	e := b.e
 	var series []float64
 	for n, factorial := 2.0, 2.0; n <= 12; n, factorial = n+1, factorial*(n+1) {
 		series = append(series, 1/factorial)
 	}
-	x = b.do(e.min, b.load(b.float(limit)), b.do(e.max, b.load(b.float(-limit)), x))
-	shifted := b.line(b.float(roundingShift), b.float(math.Log2E), x)
-	k := b.do(e.sub, shifted, b.float(roundingShift))
-	r := b.do(e.sub, b.do(e.sub, x, b.do(e.mul, k, b.float(ln2High))), b.do(e.mul, k, b.float(math.Ln2-ln2High)))
-	tail, r2 := b.estrin(series, r)
-	power := b.each(func(v int) op { return e.shiftLeft(e.addInt(shifted[v].(vector), e.table(1023)), 52) })
-	return b.do(e.mul, b.do(e.add, b.line(r, tail, r2), b.float(1)), power)
+	x = b.do(e.max, b.load(b.float(-expLimit)), x)
+	shifted := b.fma(b.load(b.float(math.Log2E)), x, b.float(roundingShift+1023))
+	k := b.do(e.sub, shifted, b.float(roundingShift+1023))
+	r := b.fma(b.load(b.float(ln2High-math.Ln2)), k, b.fma(b.load(b.float(-ln2High)), k, x))
+	square := b.do(e.mul, r, r)
+	power := b.each(func(v int) op { return e.shiftLeft(shifted[v].(vector), 52) })
+	return b.do(e.mul, b.do(e.add, b.fma(b.polynomial(series, r, square), square, r), b.float(1)), power)
 }
 
 func (b bundler) log(x bundle) bundle {
@@ -149,6 +190,6 @@ func (b bundler) twiceAtanh(s bundle) bundle {
 	for i := range series {
 		series[i] = 2 / float64(2*i+1)
 	}
-	sum, _ := b.estrin(series, b.do(b.e.mul, s, s))
-	return b.do(b.e.mul, sum, s)
+	x := b.do(b.e.mul, s, s)
+	return b.do(b.e.mul, b.polynomial(series, x, b.do(b.e.mul, x, x)), s)
 }

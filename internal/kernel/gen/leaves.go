@@ -11,7 +11,6 @@ func leaves(f *family) {
 	const lookupParameters = "dst, values []float64, leaves []uint16"
 	f.kernel("fillWhere", "dst []uint16, bitmap []uint64, leaf uint64", fillWhere)
 	f.kernel("keepWhere", "dst, x []float64, bitmap []uint64", keepByBits)
-	f.sharedKernel("addPairs", "sums, pairs []int64, leaves []uint16", addPairs)
 	f.sharedKernel("lookup", lookupParameters, lookupByLoads)
 	f.kernel("lookupFew", lookupParameters, func(e *emitter) {
 		if e.avx512() {
@@ -63,27 +62,11 @@ func keepByBits(e *emitter) {
 	}))
 }
 
-func addPairs(e *emitter) {
-	const copies = 4
-	sums, pairs, leaves := e.base("sums"), e.base("pairs"), e.base("leaves")
-	e.finish(e.loop(e.length("leaves"), copies, func(i reg.Register) {
-		for k := range copies {
-			leaf, pair := e.GP64(), e.XMM()
-			e.MOVWLZX(mem{Base: leaves, Index: i, Scale: 2, Disp: 2 * k}, leaf.As32())
-			e.SHLL(operand.U8(6), leaf.As32())
-			sum := mem{Base: sums, Index: leaf, Scale: 1, Disp: 16 * k}
-			e.VMOVDQU(mem{Base: pairs, Disp: 16 * k}, pair)
-			e.VPADDQ(sum, pair, pair)
-			e.VMOVDQU(pair, sum)
-		}
-		e.ADDQ(operand.U8(16*copies), pairs)
-	}))
-}
-
 // lookupByLoads uses scalar loads, which are as fast as a gather on every processor.
 func lookupByLoads(e *emitter) {
 	dst, values, leaves := e.base("dst"), e.base("values"), e.base("leaves")
 	e.finish(e.loop(e.length("dst"), 8, func(i reg.Register) {
+		e.PREFETCHT1(mem{Base: leaves, Index: i, Scale: 2, Disp: 1024})
 		for k := 0; k < 8; k += 2 {
 			first, second, pair := e.GP64(), e.GP64(), e.XMM()
 			e.MOVWLZX(mem{Base: leaves, Index: i, Scale: 2, Disp: 2 * k}, first.As32())
@@ -104,6 +87,7 @@ func lookupByPermutes(e *emitter) {
 	}
 	e.finish(e.loop(e.length("dst"), e.lanes, func(i reg.Register) {
 		index, upper := e.vector(), e.K()
+		e.PREFETCHT1(mem{Base: leaves, Index: i, Scale: 2, Disp: 1024})
 		e.VPMOVZXWQ(mem{Base: leaves, Index: i, Scale: 2}, index)
 		e.VPTESTMQ(e.table(16), index, upper)
 		low, high := e.load(index), index

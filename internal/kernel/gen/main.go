@@ -21,6 +21,8 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
 )
@@ -33,6 +35,7 @@ var families = map[string]func(*family){}
 // family collects the kernels of one set of generated files.
 type family struct {
 	context      *build.Context
+	// constants says of each table whether its words are all the same.
 	constants    map[string]bool
 	amd64, other bytes.Buffer
 	// streams says that the kernels are given one block of rows after another.
@@ -101,6 +104,21 @@ func (f *family) dispatch(name, parameters, avx2, avx512 string) {
 // needsAVX512 matches the registers that an AVX2 form must not be given.
 var needsAVX512 = regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|Z\d+|K\d)\b`)
 
+// broadcastConstant makes an AVX-512 instruction read one word of a uniform table.
+// The linker aligns tables to 32 bytes, so a whole one may straddle two cache lines.
+func (f *family) broadcastConstant(i *ir.Instruction) {
+	if len(i.Operands) == 0 || !slices.ContainsFunc(i.Operands, operand.IsZMM) {
+		return
+	}
+	switch from, ok := i.Operands[0].(mem); {
+	case !ok || !f.constants[from.Symbol.Name]:
+	case i.Opcode == "VMOVUPD":
+		i.Opcode = "VPBROADCASTQ"
+	case strings.HasSuffix(i.Opcode, "PD") || strings.HasSuffix(i.Opcode, "Q"):
+		i.Suffixes = append([]string{"BCST"}, i.Suffixes...)
+	}
+}
+
 func (f *family) write(prefix string) error {
 	file, err := f.context.Result()
 	if err != nil {
@@ -108,6 +126,11 @@ func (f *family) write(prefix string) error {
 	}
 	if err := pass.Compile.Execute(file); err != nil {
 		return err
+	}
+	for _, function := range file.Functions() {
+		for _, instruction := range function.Instructions() {
+			f.broadcastConstant(instruction)
+		}
 	}
 	assembly, err := printer.NewGoAsm(printer.Config{Name: "the gen command"}).Print(file)
 	if err != nil {

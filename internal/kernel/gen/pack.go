@@ -21,16 +21,51 @@ func pack(f *family) {
 			e.VMOVUPD(e.addInt(word, e.table(1)), at[2])
 		}))
 	})
-	f.kernel("packWide", shared+", count uint64", func(e *emitter) {
-		round, shift, count, dst := e.rounder(), e.broadcast("shift"), e.broadcast("count"), e.base("dst")
+	f.kernel("addToLeaves", "sums []int64, gradients, curvatures []float64, leaves []uint16, gradientScale, curvatureScale float64, dither uint64", addToLeaves)
+	f.kernel("packWide", shared+" uint64", func(e *emitter) {
+		round, shift, dst := e.rounder(), e.broadcast("shift"), e.base("dst")
 		e.finish(e.each([]string{"gradients", "curvatures"}, func(at []mem) {
 			g, c := round(at[0], at[1])
-			first, second := e.interleave(g, e.addInt(e.apply(e.VPSLLVQ, c, shift), count))
+			first, second := e.interleave(g, e.addInt(e.apply(e.VPSLLVQ, c, shift), e.table(1)))
 			e.VMOVUPD(first, mem{Base: dst})
 			e.VMOVUPD(second, mem{Base: dst, Disp: 8 * e.lanes})
 			e.ADDQ(operand.U32(16*e.lanes), dst)
 		}))
 	})
+}
+
+func addToLeaves(e *emitter) {
+	const copies = 4
+	round, sums, leaves := e.rounder(), e.base("sums"), e.base("leaves")
+	e.finish(e.each([]string{"gradients", "curvatures"}, func(at []mem) {
+		g, c := round(at[0], at[1])
+		for odd, pairs := range []vector{e.apply(e.VPUNPCKLQDQ, g, c), e.apply(e.VPUNPCKHQDQ, g, c)} {
+			for k := range e.lanes / 2 {
+				row, leaf, pair := 2*k+odd, e.GP64(), e.XMM()
+				e.MOVWLZX(mem{Base: leaves, Disp: 2 * row}, leaf.As32())
+				e.SHLL(operand.U8(6), leaf.As32())
+				sum := mem{Base: sums, Index: leaf, Scale: 1, Disp: 16 * (row % copies)}
+				e.VPADDQ(sum, e.quarter(pairs, k), pair)
+				e.VMOVDQU(pair, sum)
+			}
+		}
+		e.PREFETCHT1(mem{Base: leaves, Disp: 1024})
+		e.ADDQ(operand.U8(2*e.lanes), leaves)
+	}))
+}
+
+// quarter returns the k-th 128 bits of a vector.
+func (e *emitter) quarter(x vector, k int) op {
+	if k == 0 {
+		return x.AsX()
+	}
+	part := e.XMM()
+	if e.avx512() {
+		e.VEXTRACTI32X4(operand.U8(k), x, part)
+	} else {
+		e.VEXTRACTI128(operand.U8(k), x, part)
+	}
+	return part
 }
 
 // rounder returns a function that scales and rounds the next vector of rows.
