@@ -99,6 +99,9 @@ func (e *expander) moveShard(_, i int) {
 // has no column from all rows of its set. If finish is set it goes on to e.finish.
 func (e *expander) build(rows, picked int, finish bool) {
 	workers, ranks := e.pool.Size(), e.reducer.Ranks()
+	for _, a := range e.accumulators {
+		a.floors = [2]float64{}
+	}
 	e.parts = min(workers, len(e.cursors), picked/ranks/rowsPerPart)
 	if e.parts < 2 || e.sparse || len(e.groups) >= 4*workers {
 		e.parts, e.isReady = 1, finish && ranks == 1
@@ -165,34 +168,40 @@ func (e *expander) finishBundle(a *accumulator, b *bundle) {
 		if c.storage == inEntries {
 			c.fillCommonBin(built, e.built.judge.total)
 		}
-		e.scan(a, &e.built, c)
+		e.built.scan(c, a, &a.floors[0])
 		if e.sibling.histogram != nil {
 			kernel.SubInts(c.of(e.sibling.histogram), built)
-			e.scan(a, &e.sibling, c)
+			e.sibling.scan(c, a, &a.floors[1])
 		}
 	}
 }
 
-func (e *expander) scan(a *accumulator, leaf *child, c *column) {
+func (leaf *child) scan(c *column, a *accumulator, floor *float64) {
 	switch {
 	case !leaf.usable[c.position]:
 	case c.categorical:
 		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, a.keys)
 	default:
-		leaf.found[c.position] = leaf.judge.bestThreshold(c.of(leaf.histogram), c)
+		leaf.found[c.position] = leaf.judge.bestThreshold(c.of(leaf.histogram), c, floor)
 	}
 }
 
 // best returns the best of the columns' splits. Gains that differ only by
 // rounding are ties, which the first column wins.
-func (c *child) best() (best candidate) {
-	for j, usable := range c.usable {
-		if usable && c.found[j].gain > best.gain*(1+tie) {
-			best = c.found[j]
-			best.column = int32(j)
+func (leaf *child) best() candidate {
+	var most float64
+	for j, usable := range leaf.usable {
+		if usable && leaf.found[j].gain > most {
+			most = leaf.found[j].gain
 		}
 	}
-	return best
+	for j, usable := range leaf.usable {
+		if best := leaf.found[j]; usable && best.gain*(1+tie) > most {
+			best.column = int32(j)
+			return best
+		}
+	}
+	return candidate{}
 }
 
 // tie is the relative difference in gain that counts as none.

@@ -14,10 +14,12 @@ type accumulator struct {
 	peeled [2 * kernel.ColumnCells]int64
 	keys   []uint64 // for ordering categories
 	packer *packer
+	// floors is, for each child in hand, a score under which no split can be its best.
+	floors [2]float64
 	// For each bundle of the group in hand: at most how many rows any of its bins
-	// holds, how many of them are from the current shard, and whether it has been flushed.
+	// holds, how many of them are from the current shard, and how it is next flushed.
 	load, fromShard [kernel.MaxColumns]int32
-	flushed         [kernel.MaxColumns]bool
+	how             [kernel.MaxColumns]kernel.Flush
 	_               [64]byte
 }
 
@@ -41,9 +43,18 @@ func newAccumulator(l *layout, p *packer) *accumulator {
 func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step int, then *expander) {
 	narrow, sparse := a.packer.narrow && !g.crowded, g.storage() == inEntries
 	clear(a.load[:])
-	clear(a.flushed[:])
+	first, rows := kernel.FlushFew, 0
 	for i := 0; i < len(cursors); i += step {
-		if !narrow || sparse {
+		rows += len(cursors[i].picked)
+	}
+	if rows > kernel.NarrowRows {
+		first = kernel.FlushFirst
+	}
+	for j := range a.how {
+		a.how[j] = first
+	}
+	for i := 0; i < len(cursors); i += step {
+		if !narrow || sparse || first == kernel.FlushFew {
 			a.add(g, cursors[i].picked)
 			continue
 		}
@@ -55,15 +66,15 @@ func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step 
 			rest = rest[count:]
 		}
 	}
-	first := 0
+	cells, width := a.cells, 2-asInt(narrow)
 	for j := range g.bundles {
-		if b := &g.bundles[j]; narrow {
-			a.flush(histogram, b, a.cells[first:], 1, !sparse && a.flushed[j])
-		} else {
-			a.flush(histogram, b, a.cells[2*first:], 2, false)
+		b, how := &g.bundles[j], first
+		if !sparse {
+			how = a.how[j]
 		}
-		if first += g.bundles[j].cells(); then != nil {
-			then.finishBundle(a, &g.bundles[j])
+		a.flush(histogram, b, cells, width, how)
+		if cells = cells[width*b.cells():]; then != nil {
+			then.finishBundle(a, b)
 		}
 	}
 }
@@ -78,8 +89,8 @@ func (a *accumulator) makeRoom(histogram []int64, g *group, rows int32, peaks []
 		}
 		more := min(rows, peak-a.fromShard[j])
 		if a.load[j]+more > kernel.NarrowRows {
-			a.flush(histogram, b, a.cells[j*kernel.ColumnCells:], 1, a.flushed[j])
-			a.load[j], a.fromShard[j], a.flushed[j], more = 0, 0, true, min(rows, peak)
+			a.flush(histogram, b, a.cells[j*kernel.ColumnCells:], 1, a.how[j])
+			a.load[j], a.fromShard[j], a.how[j], more = 0, 0, kernel.FlushMore, min(rows, peak)
 		}
 		a.load[j] += more
 		a.fromShard[j] += more
@@ -87,7 +98,7 @@ func (a *accumulator) makeRoom(histogram []int64, g *group, rows int32, peaks []
 }
 
 // flush moves a bundle's cells, of width words each, into its columns' histograms.
-func (a *accumulator) flush(histogram []int64, b *bundle, cells []int64, width int, add bool) {
+func (a *accumulator) flush(histogram []int64, b *bundle, cells []int64, width int, how kernel.Flush) {
 	own, joint := cells, cells
 	if len(b.columns) > 1 {
 		own, joint = a.peeled[:], cells[:width*b.values]
@@ -98,9 +109,9 @@ func (a *accumulator) flush(histogram []int64, b *bundle, cells []int64, width i
 			joint = c.peel(own, joint, width)
 		}
 		if width == 1 {
-			a.packer.FlushNarrow(c.of(histogram), own, add)
+			a.packer.FlushNarrow(c.of(histogram), own, how)
 		} else {
-			kernel.FlushWide(c.of(histogram), own, add)
+			kernel.FlushWide(c.of(histogram), own)
 		}
 	}
 }

@@ -13,8 +13,10 @@ type histogramPool struct {
 	free [][]int64
 }
 
+func (p *histogramPool) hasRoom() bool { return len(p.free) > 0 || p.left > 0 }
+
 func (p *histogramPool) take(queue []*node) []int64 {
-	for i := 0; len(p.free) == 0 && p.left <= 0 && i < len(queue); i++ {
+	for i := 0; !p.hasRoom() && i < len(queue); i++ {
 		if queue[i].smaller == nil {
 			p.release(queue[i])
 		}

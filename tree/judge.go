@@ -77,29 +77,34 @@ func (j *judge) gain(left sums, monotone int) float64 {
 
 func (j *judge) gainOfScore(score float64) float64 { return float64(score*j.perScore) - j.offset }
 
-// bestThreshold tries the missing rows on the left, and then on the right.
-func (j *judge) bestThreshold(histogram []int64, c *column) candidate {
-	from, to, monotone := 0, c.bins-1, c.monotone
-	if j.chance != 0 {
-		from = j.randomBin(histogram, c)
-		to = from
-	}
-	best := j.scan(histogram, from, to, sums{}, monotone)
+// bestThreshold tries the missing rows on the left, and then on the right. It may
+// pass over scores under the floor, which it raises.
+func (j *judge) bestThreshold(histogram []int64, c *column, floor *float64) candidate {
+	best := j.scan(histogram, c, sums{}, floor)
 	best.missingLeft = true
 	if missing := upTo(histogram, 0); missing.mass != 0 {
-		if right := j.scan(histogram, from, to, missing, monotone); right.gain > best.gain {
+		if right := j.scan(histogram, c, missing, floor); right.gain > best.gain {
 			return right
 		}
 	}
 	return best
 }
 
-func (j *judge) scan(histogram []int64, from, to int, skip sums, monotone int) (best candidate) {
-	if from < to && j.plain(monotone) {
-		if score, bin := j.Best(histogram, skip.gradient, skip.mass); score > 0 {
-			best = candidate{gain: j.gainOfScore(score), cut: uint64(bin)}
-		}
-		return best
+func (j *judge) scan(histogram []int64, c *column, skip sums, floor *float64) (best candidate) {
+	if j.chance != 0 || !j.plain(c.monotone) {
+		return j.scanOneByOne(histogram, c, skip)
+	}
+	if score, bin := j.Best(histogram, skip.gradient, skip.mass, *floor); score > 0 {
+		best, *floor = candidate{gain: j.gainOfScore(score), cut: uint64(bin)}, max(*floor, score*(1-2*tie))
+	}
+	return best
+}
+
+func (j *judge) scanOneByOne(histogram []int64, c *column, skip sums) (best candidate) {
+	from, to, monotone := 0, c.bins-1, c.monotone
+	if j.chance != 0 {
+		from = j.randomBin(histogram, c)
+		to = from
 	}
 	for bin := from; bin <= to; bin++ {
 		if bin > from && inBin(histogram, bin).mass == 0 {

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/coppice-ml/coppice/internal/kernel"
@@ -161,30 +160,6 @@ func evenParts(bundles []bundle, count int) [][]bundle {
 		parts[i] = bundles[i*len(bundles)/len(parts) : (i+1)*len(bundles)/len(parts)]
 	}
 	return parts
-}
-
-func transpose(bundles []bundle, rows int, pool *team.Pool) kernel.BinMatrix {
-	stride := len(bundles)
-	// A little padding keeps each row within one cache line.
-	if padded := 1 << bits.Len(uint(stride-1)); padded*4 <= stride*5 {
-		stride = padded
-	}
-	bins := memory.Make[uint8](rows*stride + kernel.MaxColumns)
-	team.NewSweep(pool, func(_, lo, hi int) {
-		var encoded [team.BlockRows]uint8
-		for j := range bundles {
-			bundles[j].encode(encoded[:hi-lo], lo)
-			block := bins[lo*stride+j:]
-			for i, bin := range encoded[:hi-lo] {
-				block[i*stride] = bin
-			}
-		}
-	}).Run(0, rows)
-	matrix := kernel.BinMatrix{Bins: bins, Stride: stride}
-	for j := range bundles {
-		matrix.Picks = append(matrix.Picks, uint8(j))
-	}
-	return matrix
 }
 
 func (g *group) indexEntries(rows int) {

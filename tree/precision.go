@@ -161,6 +161,11 @@ func (p *packer) packBlock(worker, lo, hi int) {
 	}
 }
 
+// inUnits states a gain in integer units.
+func (p *packer) inUnits(gain float64) float64 {
+	return gain * p.GradientScale / p.CurvatureScale * p.GradientScale
+}
+
 // noise is the gain, in integer units, under which a split of a node with these
 // totals may be the work of rounding alone.
 func (p *packer) noise(gradient, curvature, rows float64) float64 {

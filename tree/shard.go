@@ -101,7 +101,7 @@ func (c *cursor) shrink(set *rowSet) {
 		return
 	}
 	// Listing writes past its end, which in the arena may be another set's.
-	kernel.ListBits(c.spare, set.bitmap, uint32(c.lo))
+	kernel.ListBits(c.spare, set.bitmap, uint32(c.lo), set.count)
 	c.mutex.Lock()
 	set.list, c.listed = c.arena[c.listed:c.listed+set.count], c.listed+set.count
 	c.freeBitmaps, set.bitmap = append(c.freeBitmaps, set.bitmap), nil
@@ -114,7 +114,7 @@ func (c *cursor) rows(set *rowSet) []uint32 {
 	if set.bitmap == nil {
 		return set.list
 	}
-	return c.buffer[:kernel.ListBits(c.buffer, set.bitmap, uint32(c.lo))]
+	return c.buffer[:kernel.ListBits(c.buffer, set.bitmap, uint32(c.lo), set.count)]
 }
 
 // split follows a rule. sides is a zeroed byte for every row, in which other
@@ -149,11 +149,7 @@ func (c *cursor) splitBytes(bins []uint8, r *rule) {
 		return
 	}
 	moved.bitmap = c.takeBitmap()
-	kernel.SplitBits(stay.bitmap, moved.bitmap, bins[c.lo:], &r.set, &r.member)
-	count := 0
-	for _, word := range moved.bitmap {
-		count += bits.OnesCount64(word)
-	}
+	count := kernel.SplitBits(stay.bitmap, moved.bitmap, bins[c.lo:], &r.set, &r.member)
 	stay.count, moved.count = stay.count-count, count
 	c.shrink(moved)
 	c.shrink(stay)
@@ -168,6 +164,7 @@ func (c *cursor) pickSet(set *rowSet, sample []uint64) {
 	sampled := rowSet{bitmap: c.masked[:min(len(c.masked), max(0, len(sample)-c.lo/64))]}
 	for w := range sampled.bitmap {
 		sampled.bitmap[w] = set.bitmap[w] & sample[c.lo/64+w]
+		sampled.count += bits.OnesCount64(sampled.bitmap[w])
 	}
 	c.picked = c.rows(&sampled)
 }

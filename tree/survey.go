@@ -5,9 +5,11 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/random"
 	"github.com/coppice-ml/coppice/internal/team"
 )
@@ -50,15 +52,14 @@ func newSurveyor(features, rows, bins int) surveyor {
 func (s surveyor) run(ctx context.Context, rows *learner.Data, pool *team.Pool) ([]survey, error) {
 	surveys := make([]survey, len(rows.Features))
 	buffers := make([][team.BlockRows]float64, pool.Size())
-	var rarities []uint8
+	var ranked rarityOrder
+	ranking := team.NewSweep(pool, ranked.rankBlock)
 	err := rows.ScanRows(ctx, func(first int, batch *data.Batch) error {
-		rarities = slices.Grow(rarities[:0], batch.Rows)[:batch.Rows]
-		for i := range rarities {
-			rarities[i] = uint8(bits.LeadingZeros64(random.Stream(0).At(rows.FirstRow + first + i)))
-		}
+		ranked.resize(rows.FirstRow+first, batch.Rows)
+		ranking.Run(0, batch.Rows)
 		pool.Run(len(surveys), func(worker, j int) {
 			if rows.Features[j].Kind != data.Text {
-				s.addColumn(&surveys[j], &batch.Columns[j], rarities, buffers[worker][:])
+				s.addColumn(&surveys[j], &batch.Columns[j], &ranked, buffers[worker][:])
 			}
 		})
 		return nil
@@ -76,41 +77,76 @@ func (s surveyor) run(ctx context.Context, rows *learner.Data, pool *team.Pool) 
 	return shares[0], nil
 }
 
-func (s surveyor) addColumn(v *survey, column *data.Column, rarities []uint8, buf []float64) {
+// rarityOrder is a batch's rarities, and each block's positions from the rarest on.
+type rarityOrder struct {
+	firstRow int
+	rarities []uint8
+	order    []uint16
+}
+
+func (r *rarityOrder) resize(firstRow, rows int) {
+	r.firstRow, r.rarities, r.order = firstRow, slices.Grow(r.rarities[:0], rows)[:rows], slices.Grow(r.order[:0], rows)[:rows]
+}
+
+func (r *rarityOrder) rankBlock(_, lo, hi int) {
+	var ends [66]uint16
+	rarities, order := r.rarities[lo:hi], r.order[lo:hi]
+	for i := range rarities {
+		rarities[i] = uint8(bits.LeadingZeros64(random.Stream(0).At(r.firstRow + lo + i)))
+		ends[rarities[i]]++
+	}
+	for rarity := 64; rarity >= 0; rarity-- {
+		ends[rarity] += ends[rarity+1]
+	}
+	for i, rarity := range rarities {
+		ends[rarity]--
+		order[ends[rarity]] = uint16(i)
+	}
+}
+
+var everyPosition = func() (positions [team.BlockRows]uint16) {
+	for i := range positions {
+		positions[i] = uint16(i)
+	}
+	return positions
+}()
+
+func (s surveyor) addColumn(v *survey, column *data.Column, ranked *rarityOrder, buf []float64) {
 	if !column.Sparse || !s.skipZeroes {
-		for lo := 0; lo < len(rarities); lo += len(buf) {
-			hi := min(lo+len(buf), len(rarities))
-			s.add(v, column.Floats(lo, hi, buf), rarities[lo:hi])
+		for lo := 0; lo < len(ranked.order); lo += len(buf) {
+			hi := min(lo+len(buf), len(ranked.order))
+			rarities, order := ranked.rarities[lo:hi], ranked.order[lo:hi]
+			rare := sort.Search(len(order), func(i int) bool { return rarities[order[i]] < v.Rarity })
+			s.add(v, column.Floats(lo, hi, buf), rarities, order[:rare])
 		}
 		return
 	}
-	v.Zeroes += len(rarities) - len(column.Index)
+	v.Zeroes += len(ranked.order) - len(column.Index)
 	var picked [team.BlockRows]uint8
 	for lo := 0; lo < len(column.Index); lo += len(picked) {
 		index := column.Index[lo:min(lo+len(picked), len(column.Index))]
 		for k, row := range index {
-			picked[k] = rarities[row]
+			picked[k] = ranked.rarities[row]
 		}
-		s.add(v, column.Float64[lo:lo+len(index)], picked[:len(index)])
+		s.add(v, column.Float64[lo:lo+len(index)], picked[:], everyPosition[:len(index)])
 	}
 }
 
-func (s surveyor) add(v *survey, values []float64, rarities []uint8) {
-	rarity, kept := v.Rarity, len(v.Sample)
-	sample := slices.Grow(v.Sample, max(len(values), s.room-kept))[:kept+len(values)]
-	sampled := slices.Grow(v.Rarities, max(len(values), s.room-kept))[:kept+len(values)]
-	zeroes, missing, sampleZeroes := 0, 0, asInt(!s.skipZeroes)
-	for i, value := range values {
+// add counts a block of values, and samples among those at the given positions.
+func (s surveyor) add(v *survey, values []float64, rarities []uint8, positions []uint16) {
+	zeroes, missing := kernel.CountPlain(values)
+	v.Zeroes, v.Missing = v.Zeroes+zeroes, v.Missing+missing
+	rarity, kept, sampleZeroes := v.Rarity, len(v.Sample), asInt(!s.skipZeroes)
+	sample := slices.Grow(v.Sample, max(len(positions), s.room-kept))[:kept+len(positions)]
+	sampled := slices.Grow(v.Rarities, max(len(positions), s.room-kept))[:kept+len(positions)]
+	for _, i := range positions {
 		// Whether a row is sampled cannot be predicted, so nothing here branches.
 		const infinity = 0x7ff << 53
-		magnitude := math.Float64bits(value) << 1
-		isZero, isMissing := asInt(magnitude == 0), asInt(magnitude > infinity)
-		zeroes, missing = zeroes+isZero, missing+isMissing
-		sample[kept], sampled[kept] = value+0, rarities[i]
-		kept += asInt(rarities[i] >= rarity) &^ isMissing &^ (isZero &^ sampleZeroes)
+		magnitude := math.Float64bits(values[i]) << 1
+		sample[kept], sampled[kept] = values[i]+0, rarities[i]
+		kept += asInt(rarities[i] >= rarity) & asInt(magnitude <= infinity) & (asInt(magnitude != 0) | sampleZeroes)
 	}
 	v.Sample, v.Rarities = sample[:kept], sampled[:kept]
-	v.Zeroes, v.Missing = v.Zeroes+zeroes, v.Missing+missing
 	if rarity > 0 {
 		s.noteDistinct(v, values)
 	}
@@ -175,44 +211,4 @@ func (s surveyor) merge(v, other *survey) {
 	v.Many = v.Many || other.Many
 	s.noteDistinct(v, other.Distinct.values())
 	s.thin(v, 0)
-}
-
-// valueSet is an open-addressed set of numbers, several times faster than a map.
-// Slots hold the complement of a value's bits, so that 0, a NaN, means empty.
-type valueSet struct {
-	Slots []uint64
-	Count int
-}
-
-// add skips NaN, and gives up with false once there are more than most values.
-func (s *valueSet) add(values []float64, most int) bool {
-	for _, value := range values {
-		if 4*s.Count >= len(s.Slots) {
-			old := s.values()
-			s.Slots, s.Count = make([]uint64, max(64, 4*len(s.Slots))), 0
-			s.add(old, most)
-		}
-		key := ^math.Float64bits(value + 0)
-		slot := (key ^ key>>32) * 0x9e3779b97f4a7c15 >> 40
-		for mask := uint64(len(s.Slots) - 1); s.Slots[slot&mask] != key && !math.IsNaN(value); slot++ {
-			if s.Slots[slot&mask] == 0 {
-				s.Slots[slot&mask] = key
-				if s.Count++; s.Count > most {
-					return false
-				}
-				break
-			}
-		}
-	}
-	return true
-}
-
-func (s *valueSet) values() []float64 {
-	values := make([]float64, 0, s.Count)
-	for _, key := range s.Slots {
-		if key != 0 {
-			values = append(values, math.Float64frombits(^key))
-		}
-	}
-	return values
 }

@@ -80,10 +80,10 @@ func (l Learner) Bind(ctx context.Context, rows *learner.Data) (learner.Trainer,
 }
 
 func (t *trainer) newGrower(l *layout, pool *team.Pool, cacheBytes int) *grower {
-	// Every leaf of the tree may have an expansion that was not committed.
-	sets := 2 * t.settings.Leaves
+	// Promising leaves may take a tree's worth of expansions, and every leaf one more.
+	sets := 3 * t.settings.Leaves
 	g := &grower{
-		settings: &t.settings, pool: pool, shards: make([]shard, len(l.peaks)), usable: make([]bool, len(l.columns)),
+		settings: &t.settings, pool: pool, weakest: math.Inf(1), shards: make([]shard, len(l.peaks)), usable: make([]bool, len(l.columns)),
 		nodes: make([]node, 0, 2*sets), leafOfSet: make([]uint16, sets),
 		histograms: histogramPool{size: l.histogramSize, left: cacheBytes / max(1, 8*l.histogramSize)},
 	}

@@ -5,40 +5,53 @@
 package kernel
 
 //go:noescape
-func addNarrowAVX2(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int
+func addNarrowAVX2(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int
 
-func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
 	switch active {
 	case AVX512:
-		return addNarrowAVX2(cells, words, rows, bins, stride, picks)
+		return addNarrowAVX2(cells, words, rows, bins, stride, columns)
 	case AVX2:
-		return addNarrowAVX2(cells, words, rows, bins, stride, picks)
+		return addNarrowAVX2(cells, words, rows, bins, stride, columns)
 	}
 	return 0
 }
 
 //go:noescape
-func addNarrowPickedAVX2(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int
+func addNarrowPickedAVX2(cells, words []int64, rows []uint32, bins []uint8, stride, columns int, picks *[64]uint8) int
 
-func addNarrowPickedVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+func addNarrowPickedVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int, picks *[64]uint8) int {
 	switch active {
 	case AVX512:
-		return addNarrowPickedAVX2(cells, words, rows, bins, stride, picks)
+		return addNarrowPickedAVX2(cells, words, rows, bins, stride, columns, picks)
 	case AVX2:
-		return addNarrowPickedAVX2(cells, words, rows, bins, stride, picks)
+		return addNarrowPickedAVX2(cells, words, rows, bins, stride, columns, picks)
 	}
 	return 0
 }
 
 //go:noescape
-func addWideAVX2(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int
+func addWideAVX2(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int
 
-func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
 	switch active {
 	case AVX512:
-		return addWideAVX2(cells, words, rows, bins, stride, picks)
+		return addWideAVX2(cells, words, rows, bins, stride, columns)
 	case AVX2:
-		return addWideAVX2(cells, words, rows, bins, stride, picks)
+		return addWideAVX2(cells, words, rows, bins, stride, columns)
+	}
+	return 0
+}
+
+//go:noescape
+func addWidePickedAVX2(cells, words []int64, rows []uint32, bins []uint8, stride, columns int, picks *[64]uint8) int
+
+func addWidePickedVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int, picks *[64]uint8) int {
+	switch active {
+	case AVX512:
+		return addWidePickedAVX2(cells, words, rows, bins, stride, columns, picks)
+	case AVX2:
+		return addWidePickedAVX2(cells, words, rows, bins, stride, columns, picks)
 	}
 	return 0
 }
@@ -52,38 +65,6 @@ func addSparseVector(cells, words []int64, rows []uint32, starts []int, entries 
 		return addSparseAVX2(cells, words, rows, starts, entries)
 	case AVX2:
 		return addSparseAVX2(cells, words, rows, starts, entries)
-	}
-	return 0
-}
-
-//go:noescape
-func flushNarrowAVX2(gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64) int
-
-//go:noescape
-func flushNarrowAVX512(gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64) int
-
-func flushNarrowVector(gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64) int {
-	switch active {
-	case AVX512:
-		return flushNarrowAVX512(gradients, masses, cells, keep, gradientShift, countBits)
-	case AVX2:
-		return flushNarrowAVX2(gradients, masses, cells, keep, gradientShift, countBits)
-	}
-	return 0
-}
-
-//go:noescape
-func flushWideAVX2(gradients, masses, cells []int64, keep int64) int
-
-//go:noescape
-func flushWideAVX512(gradients, masses, cells []int64, keep int64) int
-
-func flushWideVector(gradients, masses, cells []int64, keep int64) int {
-	switch active {
-	case AVX512:
-		return flushWideAVX512(gradients, masses, cells, keep)
-	case AVX2:
-		return flushWideAVX2(gradients, masses, cells, keep)
 	}
 	return 0
 }

@@ -4,24 +4,22 @@
 
 package kernel
 
-func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+func addNarrowVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
 	return 0
 }
 
-func addNarrowPickedVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+func addNarrowPickedVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int, picks *[64]uint8) int {
 	return 0
 }
 
-func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8) int {
+func addWideVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int) int {
+	return 0
+}
+
+func addWidePickedVector(cells, words []int64, rows []uint32, bins []uint8, stride, columns int, picks *[64]uint8) int {
 	return 0
 }
 
 func addSparseVector(cells, words []int64, rows []uint32, starts []int, entries []uint32) int {
 	return 0
 }
-
-func flushNarrowVector(gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64) int {
-	return 0
-}
-
-func flushWideVector(gradients, masses, cells []int64, keep int64) int { return 0 }

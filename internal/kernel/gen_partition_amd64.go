@@ -5,33 +5,33 @@
 package kernel
 
 //go:noescape
-func splitBitsAVX2(stay, moved []uint64, bins []uint8, set *[32]uint8) int
+func splitBitsAVX2(stay, moved []uint64, bins []uint8, set *[32]uint8, count *int) int
 
 //go:noescape
-func splitBitsAVX512(stay, moved []uint64, bins []uint8, set *[32]uint8) int
+func splitBitsAVX512(stay, moved []uint64, bins []uint8, set *[32]uint8, count *int) int
 
-func splitBitsVector(stay, moved []uint64, bins []uint8, set *[32]uint8) int {
+func splitBitsVector(stay, moved []uint64, bins []uint8, set *[32]uint8, count *int) int {
 	switch active {
 	case AVX512:
-		return splitBitsAVX512(stay, moved, bins, set)
+		return splitBitsAVX512(stay, moved, bins, set, count)
 	case AVX2:
-		return splitBitsAVX2(stay, moved, bins, set)
+		return splitBitsAVX2(stay, moved, bins, set, count)
 	}
 	return 0
 }
 
 //go:noescape
-func listBitsAVX2(dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64) int
+func listBitsAVX2(dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64) int
 
 //go:noescape
-func listBitsAVX512(dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64) int
+func listBitsAVX512(dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64) int
 
-func listBitsVector(dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64) int {
+func listBitsVector(dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64) int {
 	switch active {
 	case AVX512:
-		return listBitsAVX512(dst, bitmap, first, count, positions)
+		return listBitsAVX512(dst, bitmap, first, usual, count, positions)
 	case AVX2:
-		return listBitsAVX2(dst, bitmap, first, count, positions)
+		return listBitsAVX2(dst, bitmap, first, usual, count, positions)
 	}
 	return 0
 }

@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func splitBitsAVX2(stay []uint64, moved []uint64, bins []uint8, set *[32]uint8) int
-// Requires: AVX, AVX2, MMX+
-TEXT ·splitBitsAVX2(SB), NOSPLIT, $0-88
+// func splitBitsAVX2(stay []uint64, moved []uint64, bins []uint8, set *[32]uint8, count *int) int
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·splitBitsAVX2(SB), NOSPLIT, $0-96
 	MOVQ           stay_base+0(FP), AX
 	MOVQ           moved_base+24(FP), CX
 	MOVQ           bins_base+48(FP), DX
@@ -14,14 +14,15 @@ TEXT ·splitBitsAVX2(SB), NOSPLIT, $0-88
 	VMOVUPD        cad8e9fdba791ab24<>+0(SB), Y0
 	VBROADCASTI128 (BX), Y1
 	VBROADCASTI128 16(BX), Y2
-	MOVQ           stay_len+8(FP), BX
-	MOVQ           $0x00000000, SI
-	LEAQ           -1(BX), BX
-	CMPQ           SI, BX
+	MOVQ           $0x00000000, BX
+	MOVQ           stay_len+8(FP), SI
+	MOVQ           $0x00000000, DI
+	LEAQ           -1(SI), SI
+	CMPQ           DI, SI
 	JG             l2
 
 l1:
-	PREFETCHT0 1024(DX)
+	PREFETCHT0 8192(DX)
 	VMOVUPD    (DX), Y3
 	VPSRLW     $0x03, Y3, Y4
 	VANDPD     c3870b636ceb9a041<>+0(SB), Y4, Y4
@@ -32,7 +33,7 @@ l1:
 	VPSHUFB    Y3, Y0, Y3
 	VANDPD     Y3, Y4, Y4
 	VPCMPEQB   Y4, Y3, Y3
-	VPMOVMSKB  Y3, DI
+	VPMOVMSKB  Y3, R8
 	VMOVUPD    32(DX), Y3
 	VPSRLW     $0x03, Y3, Y4
 	VANDPD     c3870b636ceb9a041<>+0(SB), Y4, Y4
@@ -43,19 +44,23 @@ l1:
 	VPSHUFB    Y3, Y0, Y3
 	VANDPD     Y3, Y4, Y4
 	VPCMPEQB   Y4, Y3, Y3
-	VPMOVMSKB  Y3, R8
-	SHLQ       $0x20, R8
-	ORQ        R8, DI
-	ANDQ       (AX)(SI*8), DI
-	XORQ       DI, (AX)(SI*8)
-	MOVQ       DI, (CX)(SI*8)
+	VPMOVMSKB  Y3, R9
+	SHLQ       $0x20, R9
+	ORQ        R9, R8
+	ANDQ       (AX)(DI*8), R8
+	XORQ       R8, (AX)(DI*8)
+	MOVQ       R8, (CX)(DI*8)
+	POPCNTQ    R8, R8
+	ADDQ       R8, BX
 	ADDQ       $0x40, DX
-	ADDQ       $0x00000001, SI
-	CMPQ       SI, BX
+	ADDQ       $0x00000001, DI
+	CMPQ       DI, SI
 	JLE        l1
 
 l2:
-	MOVQ SI, ret+80(FP)
+	MOVQ count+80(FP), AX
+	MOVQ BX, (AX)
+	MOVQ DI, ret+88(FP)
 	VZEROUPPER
 	RET
 
@@ -89,52 +94,57 @@ DATA c311737b0d562627c<>+48(SB)/8, $0x0707070707070707
 DATA c311737b0d562627c<>+56(SB)/8, $0x0707070707070707
 GLOBL c311737b0d562627c<>(SB), RODATA|NOPTR, $64
 
-// func splitBitsAVX512(stay []uint64, moved []uint64, bins []uint8, set *[32]uint8) int
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, MMX+
-TEXT ·splitBitsAVX512(SB), NOSPLIT, $0-88
+// func splitBitsAVX512(stay []uint64, moved []uint64, bins []uint8, set *[32]uint8, count *int) int
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, MMX+, POPCNT
+TEXT ·splitBitsAVX512(SB), NOSPLIT, $0-96
 	MOVQ            stay_base+0(FP), AX
 	MOVQ            moved_base+24(FP), CX
 	MOVQ            bins_base+48(FP), DX
 	MOVQ            set+72(FP), BX
 	VPBROADCASTQ    cad8e9fdba791ab24<>+0(SB), Z0
 	VBROADCASTI64X4 (BX), Z1
-	MOVQ            stay_len+8(FP), BX
-	MOVQ            $0x00000000, SI
-	LEAQ            -1(BX), BX
-	CMPQ            SI, BX
+	MOVQ            $0x00000000, BX
+	MOVQ            stay_len+8(FP), SI
+	MOVQ            $0x00000000, DI
+	LEAQ            -1(SI), SI
+	CMPQ            DI, SI
 	JG              l2
 
 l1:
-	PREFETCHT0 1024(DX)
+	PREFETCHT0 8192(DX)
 	VMOVUPD    (DX), Z2
 	VPSRLW     $0x03, Z2, Z3
 	VPERMB     Z1, Z3, Z3
 	VPERMB     Z0, Z2, Z2
 	VPTESTMB   Z3, Z2, K1
-	KMOVQ      K1, DI
-	ANDQ       (AX)(SI*8), DI
-	XORQ       DI, (AX)(SI*8)
-	MOVQ       DI, (CX)(SI*8)
+	KMOVQ      K1, R8
+	ANDQ       (AX)(DI*8), R8
+	XORQ       R8, (AX)(DI*8)
+	MOVQ       R8, (CX)(DI*8)
+	POPCNTQ    R8, R8
+	ADDQ       R8, BX
 	ADDQ       $0x40, DX
-	ADDQ       $0x00000001, SI
-	CMPQ       SI, BX
+	ADDQ       $0x00000001, DI
+	CMPQ       DI, SI
 	JLE        l1
 
 l2:
-	MOVQ SI, ret+80(FP)
+	MOVQ count+80(FP), AX
+	MOVQ BX, (AX)
+	MOVQ DI, ret+88(FP)
 	VZEROUPPER
 	RET
 
-// func listBitsAVX2(dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64) int
+// func listBitsAVX2(dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·listBitsAVX2(SB), NOSPLIT, $0-80
+TEXT ·listBitsAVX2(SB), NOSPLIT, $0-88
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         bitmap_base+24(FP), CX
 	MOVQ         $0x00000000, DX
 	MOVL         first+48(FP), BX
 	VMOVD        BX, X0
 	VPBROADCASTD X0, Y0
-	MOVQ         positions+64(FP), SI
+	MOVQ         positions+72(FP), SI
 	MOVQ         bitmap_len+32(FP), BX
 	MOVQ         $0x00000000, DI
 	LEAQ         -1(BX), R8
@@ -203,9 +213,9 @@ l1:
 	JLE       l1
 
 l2:
-	MOVQ count+56(FP), AX
+	MOVQ count+64(FP), AX
 	MOVQ DX, (AX)
-	MOVQ DI, ret+72(FP)
+	MOVQ DI, ret+80(FP)
 	VZEROUPPER
 	RET
 
@@ -219,9 +229,9 @@ DATA cede03b00c577a391<>+48(SB)/8, $0x0000000800000008
 DATA cede03b00c577a391<>+56(SB)/8, $0x0000000800000008
 GLOBL cede03b00c577a391<>(SB), RODATA|NOPTR, $64
 
-// func listBitsAVX512(dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64) int
+// func listBitsAVX512(dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64) int
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, POPCNT
-TEXT ·listBitsAVX512(SB), NOSPLIT, $0-80
+TEXT ·listBitsAVX512(SB), NOSPLIT, $0-88
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         bitmap_base+24(FP), CX
 	MOVQ         $0x00000000, DX
@@ -229,47 +239,178 @@ TEXT ·listBitsAVX512(SB), NOSPLIT, $0-80
 	VMOVD        BX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPD      cf0c6b285b8504fca<>+0(SB), Z1
+	VPBROADCASTQ c19a540d387dc72c4<>+0(SB), Z2
+	MOVQ         usual+56(FP), BX
+	CMPQ         BX, $0x0b
+	JG           l1
 	MOVQ         bitmap_len+32(FP), BX
 	MOVQ         $0x00000000, SI
 	LEAQ         -1(BX), DI
 	CMPQ         SI, DI
-	JG           l2
-
-l1:
-	MOVQ          (CX)(SI*8), BX
-	KMOVQ         BX, K1
-	POPCNTQ       BX, BX
-	VPCOMPRESSB.Z Z1, K1, Z2
-	VEXTRACTI32X4 $0x00, Z2, X3
-	VPMOVZXBD     X3, Z3
-	VPADDD        Z0, Z3, Z3
-	VMOVUPD       Z3, (AX)(DX*4)
-	VEXTRACTI32X4 $0x01, Z2, X3
-	VPMOVZXBD     X3, Z3
-	VPADDD        Z0, Z3, Z3
-	VMOVUPD       Z3, 64(AX)(DX*4)
-	CMPQ          BX, $0x20
-	JLE           l3
-	VEXTRACTI32X4 $0x02, Z2, X3
-	VPMOVZXBD     X3, Z3
-	VPADDD        Z0, Z3, Z3
-	VMOVUPD       Z3, 128(AX)(DX*4)
-	VEXTRACTI32X4 $0x03, Z2, X2
-	VPMOVZXBD     X2, Z2
-	VPADDD        Z0, Z2, Z2
-	VMOVUPD       Z2, 192(AX)(DX*4)
-
-l3:
-	ADDQ   BX, DX
-	VPADDD c19a540d387dc72c4<>+0(SB), Z0, Z0
-	ADDQ   $0x00000001, SI
-	CMPQ   SI, DI
-	JLE    l1
+	JG           l3
 
 l2:
-	MOVQ count+56(FP), AX
+	KMOVQ         (CX)(SI*8), K1
+	POPCNTQ       (CX)(SI*8), BX
+	VPCOMPRESSB.Z Z1, K1, Z3
+	VPMOVZXBD     X3, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, (AX)(DX*4)
+	CMPQ          BX, $0x10
+	JLE           l4
+	VEXTRACTI32X4 $0x01, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 64(AX)(DX*4)
+	VEXTRACTI32X4 $0x02, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 128(AX)(DX*4)
+	VEXTRACTI32X4 $0x03, Z3, X3
+	VPMOVZXBD     X3, Z3
+	VPADDD        Z0, Z3, Z3
+	VMOVUPD       Z3, 192(AX)(DX*4)
+
+l4:
+	ADDQ   BX, DX
+	VPADDD Z2, Z0, Z0
+	ADDQ   $0x00000001, SI
+	CMPQ   SI, DI
+	JLE    l2
+
+l3:
+	MOVQ count+64(FP), AX
 	MOVQ DX, (AX)
-	MOVQ SI, ret+72(FP)
+	MOVQ SI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+l1:
+	CMPQ BX, $0x1b
+	JG   l5
+	MOVQ bitmap_len+32(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -1(BX), DI
+	CMPQ SI, DI
+	JG   l7
+
+l6:
+	KMOVQ         (CX)(SI*8), K1
+	POPCNTQ       (CX)(SI*8), BX
+	VPCOMPRESSB.Z Z1, K1, Z3
+	VPMOVZXBD     X3, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, (AX)(DX*4)
+	VEXTRACTI32X4 $0x01, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 64(AX)(DX*4)
+	CMPQ          BX, $0x20
+	JLE           l8
+	VEXTRACTI32X4 $0x02, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 128(AX)(DX*4)
+	VEXTRACTI32X4 $0x03, Z3, X3
+	VPMOVZXBD     X3, Z3
+	VPADDD        Z0, Z3, Z3
+	VMOVUPD       Z3, 192(AX)(DX*4)
+
+l8:
+	ADDQ   BX, DX
+	VPADDD Z2, Z0, Z0
+	ADDQ   $0x00000001, SI
+	CMPQ   SI, DI
+	JLE    l6
+
+l7:
+	MOVQ count+64(FP), AX
+	MOVQ DX, (AX)
+	MOVQ SI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+l5:
+	CMPQ BX, $0x2b
+	JG   l9
+	MOVQ bitmap_len+32(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -1(BX), DI
+	CMPQ SI, DI
+	JG   l11
+
+l10:
+	KMOVQ         (CX)(SI*8), K1
+	POPCNTQ       (CX)(SI*8), BX
+	VPCOMPRESSB.Z Z1, K1, Z3
+	VPMOVZXBD     X3, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, (AX)(DX*4)
+	VEXTRACTI32X4 $0x01, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 64(AX)(DX*4)
+	VEXTRACTI32X4 $0x02, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 128(AX)(DX*4)
+	CMPQ          BX, $0x30
+	JLE           l12
+	VEXTRACTI32X4 $0x03, Z3, X3
+	VPMOVZXBD     X3, Z3
+	VPADDD        Z0, Z3, Z3
+	VMOVUPD       Z3, 192(AX)(DX*4)
+
+l12:
+	ADDQ   BX, DX
+	VPADDD Z2, Z0, Z0
+	ADDQ   $0x00000001, SI
+	CMPQ   SI, DI
+	JLE    l10
+
+l11:
+	MOVQ count+64(FP), AX
+	MOVQ DX, (AX)
+	MOVQ SI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+l9:
+	MOVQ bitmap_len+32(FP), BX
+	MOVQ $0x00000000, SI
+	LEAQ -1(BX), DI
+	CMPQ SI, DI
+	JG   l15
+
+l14:
+	KMOVQ         (CX)(SI*8), K1
+	POPCNTQ       (CX)(SI*8), BX
+	VPCOMPRESSB.Z Z1, K1, Z3
+	VPMOVZXBD     X3, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, (AX)(DX*4)
+	VEXTRACTI32X4 $0x01, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 64(AX)(DX*4)
+	VEXTRACTI32X4 $0x02, Z3, X4
+	VPMOVZXBD     X4, Z4
+	VPADDD        Z0, Z4, Z4
+	VMOVUPD       Z4, 128(AX)(DX*4)
+	VEXTRACTI32X4 $0x03, Z3, X3
+	VPMOVZXBD     X3, Z3
+	VPADDD        Z0, Z3, Z3
+	VMOVUPD       Z3, 192(AX)(DX*4)
+	ADDQ          BX, DX
+	VPADDD        Z2, Z0, Z0
+	ADDQ          $0x00000001, SI
+	CMPQ          SI, DI
+	JLE           l14
+
+l15:
+	MOVQ count+64(FP), AX
+	MOVQ DX, (AX)
+	MOVQ SI, ret+80(FP)
 	VZEROUPPER
 	RET
 
@@ -294,86 +435,60 @@ DATA c19a540d387dc72c4<>+56(SB)/8, $0x0000004000000040
 GLOBL c19a540d387dc72c4<>(SB), RODATA|NOPTR, $64
 
 // func splitListAVX2(rows []uint32, spare []uint32, bins []uint8, member *[256]uint8, moved *int) int
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·splitListAVX2(SB), NOSPLIT, $0-96
-	MOVQ rows_base+0(FP), AX
-	MOVQ spare_base+24(FP), CX
-	MOVQ bins_base+48(FP), DX
-	MOVQ member+72(FP), BX
-	MOVQ $0x00000000, SI
-	MOVQ $0x00000000, DI
-	MOVQ $0x00000030, R8
-	MOVQ $0x00000000, R9
-	LEAQ -1(R8), R8
-	CMPQ R9, R8
-	JG   l2
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    spare_base+24(FP), CX
+	MOVQ    bins_base+48(FP), DX
+	MOVQ    member+72(FP), BX
+	MOVQ    $0x00000000, SI
+	MOVQ    $0x00000000, DI
+	MOVQ    rows_len+8(FP), R8
+	MOVQ    $0x00000100, R9
+	CMPQ    R9, R8
+	CMOVQGT R8, R9
+	MOVQ    $0x00000000, R10
+	LEAQ    -1(R9), R9
+	CMPQ    R10, R9
+	JG      l2
 
 l1:
-	MOVL       (AX)(R9*4), R10
-	PREFETCHT0 (DX)(R10*1)
-	ADDQ       $0x00000001, R9
-	CMPQ       R9, R8
+	MOVL       (AX)(R10*4), R11
+	PREFETCHT0 (DX)(R11*1)
+	ADDQ       $0x00000001, R10
+	CMPQ       R10, R9
 	JLE        l1
 
 l2:
-	MOVQ rows_len+8(FP), R8
-	MOVQ $0x00000000, R9
-	LEAQ -4(R8), R8
-	CMPQ R9, R8
+	LEAQ -256(R8), R9
+	MOVQ $0x00000000, R10
+	LEAQ -1(R8), R8
+	CMPQ R10, R8
 	JG   l4
 
 l3:
-	MOVL       192(AX)(R9*4), R10
-	PREFETCHT0 (DX)(R10*1)
-	MOVL       (AX)(R9*4), R10
-	MOVL       (AX)(R9*4), R11
-	MOVBLZX    (DX)(R11*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       196(AX)(R9*4), R10
-	PREFETCHT0 (DX)(R10*1)
-	MOVL       4(AX)(R9*4), R10
-	MOVL       4(AX)(R9*4), R11
-	MOVBLZX    (DX)(R11*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       200(AX)(R9*4), R10
-	PREFETCHT0 (DX)(R10*1)
-	MOVL       8(AX)(R9*4), R10
-	MOVL       8(AX)(R9*4), R11
-	MOVBLZX    (DX)(R11*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	MOVL       204(AX)(R9*4), R10
-	PREFETCHT0 (DX)(R10*1)
-	MOVL       12(AX)(R9*4), R10
-	MOVL       12(AX)(R9*4), R11
-	MOVBLZX    (DX)(R11*1), R11
-	MOVBLZX    (BX)(R11*1), R11
-	MOVL       R10, (AX)(SI*4)
-	MOVL       R10, (CX)(DI*4)
-	ADDQ       R11, DI
-	XORL       $0x01, R11
-	ADDQ       R11, SI
-	ADDQ       $0x00000004, R9
-	CMPQ       R9, R8
-	JLE        l3
+	CMPQ       R10, R9
+	JGE        l5
+	MOVL       1024(AX)(R10*4), R11
+	PREFETCHT0 (DX)(R11*1)
+
+l5:
+	MOVL    (AX)(R10*4), R11
+	MOVL    (AX)(R10*4), R12
+	MOVBLZX (DX)(R12*1), R12
+	MOVBLZX (BX)(R12*1), R12
+	MOVL    R11, (AX)(SI*4)
+	MOVL    R11, (CX)(DI*4)
+	ADDQ    R12, DI
+	XORL    $0x01, R12
+	ADDQ    R12, SI
+	ADDQ    $0x00000001, R10
+	CMPQ    R10, R8
+	JLE     l3
 
 l4:
 	MOVQ moved+80(FP), AX
 	MOVQ DI, (AX)
-	MOVQ R9, ret+88(FP)
+	MOVQ R10, ret+88(FP)
 	VZEROUPPER
 	RET

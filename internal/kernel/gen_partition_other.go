@@ -4,9 +4,9 @@
 
 package kernel
 
-func splitBitsVector(stay, moved []uint64, bins []uint8, set *[32]uint8) int { return 0 }
+func splitBitsVector(stay, moved []uint64, bins []uint8, set *[32]uint8, count *int) int { return 0 }
 
-func listBitsVector(dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64) int {
+func listBitsVector(dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64) int {
 	return 0
 }
 

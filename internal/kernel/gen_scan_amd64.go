@@ -19,3 +19,19 @@ func bestThresholdVector(gradients, masses []int64, scan *[8]uint64, skipGradien
 	}
 	return 0
 }
+
+//go:noescape
+func screenAVX2(gradients, masses []int64, scan *[8]uint64, skipGradient, skipMass int64, floor float64) int
+
+//go:noescape
+func screenAVX512(gradients, masses []int64, scan *[8]uint64, skipGradient, skipMass int64, floor float64) int
+
+func screenVector(gradients, masses []int64, scan *[8]uint64, skipGradient, skipMass int64, floor float64) int {
+	switch active {
+	case AVX512:
+		return screenAVX512(gradients, masses, scan, skipGradient, skipMass, floor)
+	case AVX2:
+		return screenAVX2(gradients, masses, scan, skipGradient, skipMass, floor)
+	}
+	return 0
+}

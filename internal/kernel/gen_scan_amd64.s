@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func bestThresholdAVX2(gradients []int64, masses []int64, scan *[8]uint64, skipGradient int64, skipMass int64, best *[2]float64) int
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·bestThresholdAVX2(SB), NOSPLIT, $288-88
 	MOVQ         scan+48(FP), AX
 	VPBROADCASTQ (AX), Y0
@@ -46,43 +46,42 @@ TEXT ·bestThresholdAVX2(SB), NOSPLIT, $288-88
 	JG           l2
 
 l1:
-	VMOVUPD   (CX)(BX*8), Y5
-	VPSUBQ    256(SP), Y5, Y5
-	VANDPD    192(SP), Y5, Y6
-	VORPD     c4e1086f5e7187534<>+0(SB), Y6, Y6
-	VPSRLVQ   Y1, Y5, Y5
-	VORPD     ce7062c5227c0871f<>+0(SB), Y5, Y5
-	VSUBPD    ce7062c5227c0871f<>+0(SB), Y5, Y5
-	VCMPPD    $0x1d, 128(SP), Y6, Y7
-	VCMPPD    $0x12, 160(SP), Y6, Y6
-	VANDPD    Y6, Y7, Y7
-	VCMPPD    $0x1d, 64(SP), Y5, Y6
-	VANDPD    Y6, Y7, Y7
-	VCMPPD    $0x12, 96(SP), Y5, Y6
-	VANDPD    Y6, Y7, Y7
-	VADDPD    32(SP), Y5, Y5
-	VMOVUPD   (AX)(BX*8), Y6
-	VPSUBQ    224(SP), Y6, Y6
-	VPBLENDD  $0xaa, ce7062c5227c0871f<>+0(SB), Y6, Y8
-	VPSRLQ    $0x20, Y6, Y6
-	VXORPD    cfd618e0200bff058<>+0(SB), Y6, Y6
-	VSUBPD    c3dc1866f8e25681b<>+0(SB), Y6, Y6
-	VADDPD    Y8, Y6, Y6
-	VMULPD    Y0, Y6, Y6
-	VMULPD    (SP), Y5, Y8
-	VSUBPD    Y8, Y6, Y6
-	VMULPD    Y6, Y6, Y6
-	VSUBPD    Y5, Y0, Y8
-	VMULPD    Y8, Y5, Y5
-	VDIVPD    Y5, Y6, Y5
-	VANDPD    Y7, Y5, Y5
-	VCMPPD    $0x1e, Y3, Y5, Y6
-	VBLENDVPD Y6, Y2, Y4, Y4
-	VMAXPD    Y3, Y5, Y3
-	VADDPD    cc8ce2584eaa1c4c0<>+0(SB), Y2, Y2
-	ADDQ      $0x00000004, BX
-	CMPQ      BX, DX
-	JLE       l1
+	VMOVUPD     (CX)(BX*8), Y5
+	VPSUBQ      256(SP), Y5, Y5
+	VANDPD      192(SP), Y5, Y6
+	VORPD       c4e1086f5e7187534<>+0(SB), Y6, Y6
+	VPSRLVQ     Y1, Y5, Y5
+	VORPD       ce7062c5227c0871f<>+0(SB), Y5, Y5
+	VSUBPD      ce7062c5227c0871f<>+0(SB), Y5, Y5
+	VCMPPD      $0x1d, 128(SP), Y6, Y7
+	VCMPPD      $0x12, 160(SP), Y6, Y6
+	VANDPD      Y6, Y7, Y7
+	VCMPPD      $0x1d, 64(SP), Y5, Y6
+	VANDPD      Y6, Y7, Y7
+	VCMPPD      $0x12, 96(SP), Y5, Y6
+	VANDPD      Y6, Y7, Y7
+	VADDPD      32(SP), Y5, Y5
+	VMOVUPD     (AX)(BX*8), Y6
+	VPSUBQ      224(SP), Y6, Y6
+	VPBLENDD    $0xaa, ce7062c5227c0871f<>+0(SB), Y6, Y8
+	VPSRLQ      $0x20, Y6, Y6
+	VXORPD      cfd618e0200bff058<>+0(SB), Y6, Y6
+	VSUBPD      c3dc1866f8e25681b<>+0(SB), Y6, Y6
+	VADDPD      Y8, Y6, Y6
+	VMULPD      (SP), Y5, Y8
+	VFMSUB213PD Y8, Y0, Y6
+	VMULPD      Y6, Y6, Y6
+	VSUBPD      Y5, Y0, Y8
+	VMULPD      Y8, Y5, Y5
+	VDIVPD      Y5, Y6, Y5
+	VANDPD      Y7, Y5, Y5
+	VCMPPD      $0x1e, Y3, Y5, Y6
+	VBLENDVPD   Y6, Y2, Y4, Y4
+	VMAXPD      Y3, Y5, Y3
+	VADDPD      cc8ce2584eaa1c4c0<>+0(SB), Y2, Y2
+	ADDQ        $0x00000004, BX
+	CMPQ        BX, DX
+	JLE         l1
 
 l2:
 	VPERMPD   $0x4e, Y3, Y0
@@ -231,8 +230,7 @@ l1:
 	VANDPD      Z8, Z14, Z15
 	VORPD.BCST  c4e1086f5e7187534<>+0(SB), Z15, Z15
 	VPSRLVQ     Z7, Z14, Z14
-	VORPD.BCST  ce7062c5227c0871f<>+0(SB), Z14, Z14
-	VSUBPD.BCST ce7062c5227c0871f<>+0(SB), Z14, Z14
+	VCVTQQ2PD   Z14, Z14
 	VCMPPD      $0x1d, Z5, Z15, K1
 	VCMPPD      $0x12, Z6, Z15, K1, K1
 	VCMPPD      $0x1d, Z3, Z14, K1, K1
@@ -241,9 +239,8 @@ l1:
 	VMOVUPD     (AX)(BX*8), Z15
 	VPSUBQ      Z9, Z15, Z15
 	VCVTQQ2PD   Z15, Z15
-	VMULPD      Z1, Z15, Z15
 	VMULPD      Z0, Z14, Z16
-	VSUBPD      Z16, Z15, Z15
+	VFMSUB213PD Z16, Z1, Z15
 	VMULPD      Z15, Z15, Z15
 	VSUBPD      Z14, Z1, Z16
 	VMULPD      Z16, Z14, Z14
@@ -289,3 +286,141 @@ DATA c68cc02702ee112b9<>+40(SB)/8, $0x4020000000000000
 DATA c68cc02702ee112b9<>+48(SB)/8, $0x4020000000000000
 DATA c68cc02702ee112b9<>+56(SB)/8, $0x4020000000000000
 GLOBL c68cc02702ee112b9<>(SB), RODATA|NOPTR, $64
+
+// func screenAVX2(gradients []int64, masses []int64, scan *[8]uint64, skipGradient int64, skipMass int64, floor float64) int
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·screenAVX2(SB), NOSPLIT, $128-88
+	MOVQ         scan+48(FP), AX
+	VPBROADCASTQ (AX), Y0
+	VPBROADCASTQ 8(AX), Y1
+	VPBROADCASTQ 16(AX), Y2
+	VPBROADCASTQ 56(AX), Y3
+	VMOVQ        floor+72(FP), X4
+	VPBROADCASTQ X4, Y4
+	VPBROADCASTQ 40(AX), Y5
+	VMOVUPD      Y5, (SP)
+	VPBROADCASTQ 48(AX), Y5
+	VPBROADCASTQ 40(AX), Y6
+	VPSUBQ       Y6, Y5, Y5
+	VMOVUPD      cdc72d61a20e83324<>+0(SB), Y6
+	VPSLLVQ      Y3, Y6, Y6
+	VPSUBQ       cdc72d61a20e83324<>+0(SB), Y6, Y6
+	VMOVUPD      Y6, 32(SP)
+	VMOVQ        skipGradient+56(FP), X6
+	VPBROADCASTQ X6, Y6
+	VMOVUPD      Y6, 64(SP)
+	VMOVQ        skipMass+64(FP), X6
+	VPBROADCASTQ X6, Y6
+	VMOVUPD      Y6, 96(SP)
+	VMOVUPD      cdc6eda1a20e45119<>+0(SB), Y6
+	MOVQ         gradients_base+0(FP), AX
+	MOVQ         masses_base+24(FP), CX
+	MOVQ         gradients_len+8(FP), DX
+	MOVQ         $0x00000000, BX
+	LEAQ         -4(DX), DX
+	CMPQ         BX, DX
+	JG           l2
+
+l1:
+	PREFETCHT1  8192(AX)(BX*8)
+	PREFETCHT1  8192(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y7
+	VPSUBQ      96(SP), Y7, Y7
+	VPSUBQ      (SP), Y7, Y8
+	VANDPD      32(SP), Y8, Y8
+	VPSRLVQ     Y3, Y7, Y7
+	VORPD       ce7062c5227c0871f<>+0(SB), Y7, Y7
+	VSUBPD      ce7062c5227c0871f<>+0(SB), Y7, Y7
+	VADDPD      Y2, Y7, Y7
+	VMOVUPD     (AX)(BX*8), Y9
+	VPSUBQ      64(SP), Y9, Y9
+	VPBLENDD    $0xaa, ce7062c5227c0871f<>+0(SB), Y9, Y10
+	VPSRLQ      $0x20, Y9, Y9
+	VXORPD      cfd618e0200bff058<>+0(SB), Y9, Y9
+	VSUBPD      c3dc1866f8e25681b<>+0(SB), Y9, Y9
+	VADDPD      Y10, Y9, Y9
+	VMULPD      Y0, Y7, Y10
+	VFMSUB213PD Y10, Y1, Y9
+	VMULPD      Y4, Y7, Y10
+	VSUBPD      Y7, Y1, Y7
+	VMULPD      Y7, Y10, Y7
+	VFMSUB213PD Y7, Y9, Y9
+	VPCMPGTQ    Y5, Y8, Y7
+	VANDNPD     Y9, Y7, Y7
+	VMAXPD      Y7, Y6, Y6
+	ADDQ        $0x00000004, BX
+	CMPQ        BX, DX
+	JLE         l1
+
+l2:
+	VCMPPD $0x1e, cdc6eda1a20e45119<>+0(SB), Y6, Y0
+	MOVQ   $0x00000000, AX
+	VPTEST Y0, Y0
+	SETEQ  AL
+	MOVQ   AX, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func screenAVX512(gradients []int64, masses []int64, scan *[8]uint64, skipGradient int64, skipMass int64, floor float64) int
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·screenAVX512(SB), NOSPLIT, $0-88
+	MOVQ         scan+48(FP), AX
+	VPBROADCASTQ (AX), Z0
+	VPBROADCASTQ 8(AX), Z1
+	VPBROADCASTQ 16(AX), Z2
+	VPBROADCASTQ 56(AX), Z3
+	VMOVQ        floor+72(FP), X4
+	VPBROADCASTQ X4, Z4
+	VPBROADCASTQ 40(AX), Z5
+	VPBROADCASTQ 48(AX), Z6
+	VPBROADCASTQ 40(AX), Z7
+	VPSUBQ       Z7, Z6, Z6
+	VPBROADCASTQ cdc72d61a20e83324<>+0(SB), Z7
+	VPSLLVQ      Z3, Z7, Z7
+	VPSUBQ.BCST  cdc72d61a20e83324<>+0(SB), Z7, Z7
+	VMOVQ        skipGradient+56(FP), X8
+	VPBROADCASTQ X8, Z8
+	VMOVQ        skipMass+64(FP), X9
+	VPBROADCASTQ X9, Z9
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z10
+	MOVQ         gradients_base+0(FP), AX
+	MOVQ         masses_base+24(FP), CX
+	MOVQ         gradients_len+8(FP), DX
+	MOVQ         $0x00000000, BX
+	LEAQ         -8(DX), DX
+	CMPQ         BX, DX
+	JG           l2
+
+l1:
+	PREFETCHT1  8192(AX)(BX*8)
+	PREFETCHT1  8192(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Z11
+	VPSUBQ      Z9, Z11, Z11
+	VPSUBQ      Z5, Z11, Z12
+	VANDPD      Z7, Z12, Z12
+	VPSRLVQ     Z3, Z11, Z11
+	VCVTQQ2PD   Z11, Z11
+	VADDPD      Z2, Z11, Z11
+	VMOVUPD     (AX)(BX*8), Z13
+	VPSUBQ      Z8, Z13, Z13
+	VCVTQQ2PD   Z13, Z13
+	VMULPD      Z0, Z11, Z14
+	VFMSUB213PD Z14, Z1, Z13
+	VMULPD      Z4, Z11, Z14
+	VSUBPD      Z11, Z1, Z11
+	VMULPD      Z11, Z14, Z11
+	VFMSUB213PD Z11, Z13, Z13
+	VPCMPQ      $0x02, Z6, Z12, K1
+	VPMAXSQ     Z13, Z10, K1, Z10
+	ADDQ        $0x00000008, BX
+	CMPQ        BX, DX
+	JLE         l1
+
+l2:
+	VCMPPD   $0x1e, cdc6eda1a20e45119<>+0(SB), Z10, K1
+	MOVQ     $0x00000000, AX
+	KORTESTB K1, K1
+	SETEQ    AL
+	MOVQ     AX, ret+80(FP)
+	VZEROUPPER
+	RET

@@ -15,12 +15,12 @@ const (
 	CellLanes = 8
 )
 
-// BinMatrix is a table of byte bins, row after row.
+// BinMatrix is a table of byte bins, row after row, followed by MaxColumns spare bytes.
 type BinMatrix struct {
 	Bins   []uint8
 	Stride int
-	// Picks are the ascending positions in a row of the columns to add up. The
-	// cells have a column for each.
+	// Picks are the ascending positions in a row, below MaxColumns, of the columns
+	// to add up. The cells have a column for each.
 	Picks []uint8
 }
 
@@ -28,14 +28,9 @@ type BinMatrix struct {
 
 // AddNarrow adds each listed row's word to the cell of its bin in every column.
 func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
-	picks, done := m.Picks, 0
-	_, _ = cells[len(picks)*ColumnCells-1], rows[:len(rows)+RowSlack]
-	if first := picks[0]; int(picks[len(picks)-1]-first) == len(picks)-1 {
-		done = addNarrowVector(cells, words, rows, m.Bins[first:], m.Stride, counting[:len(picks)])
-	} else {
-		done = addNarrowPickedVector(cells, words, rows, m.Bins, m.Stride, picks)
-	}
-	for i := done; i < len(rows); i++ {
+	picks := m.Picks
+	_ = cells[len(picks)*ColumnCells-1]
+	for i := m.addVector(cells, words, rows, false); i < len(rows); i++ {
 		if i%touchedRows == 0 {
 			m.touch(words, 1, rows[i:])
 		}
@@ -54,12 +49,30 @@ func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
 	}
 }
 
-var counting = func() (positions [MaxColumns]uint8) {
-	for i := range positions {
-		positions[i] = uint8(i)
+// addVector offers the rows to the vector form that suits the picks.
+func (m *BinMatrix) addVector(cells, words []int64, rows []uint32, wide bool) int {
+	if len(rows) == 0 {
+		return 0
 	}
-	return positions
-}()
+	_ = rows[:len(rows)+RowSlack]
+	first, columns := m.Picks[0], len(m.Picks)
+	if int(m.Picks[columns-1]-first) < columns {
+		if wide {
+			return addWideVector(cells, words, rows, m.Bins[first:], m.Stride, columns)
+		}
+		return addNarrowVector(cells, words, rows, m.Bins[first:], m.Stride, columns)
+	}
+	// A shuffle for each half of the row, in which a high bit picks nothing.
+	var shuffles [2 * MaxColumns]uint8
+	for j, pick := range m.Picks {
+		half := int(pick / 16)
+		shuffles[MaxColumns*half+j], shuffles[MaxColumns*(1-half)+j] = pick%16, 0x80
+	}
+	if wide {
+		return addWidePickedVector(cells, words, rows, m.Bins, m.Stride, columns, &shuffles)
+	}
+	return addNarrowPickedVector(cells, words, rows, m.Bins, m.Stride, columns, &shuffles)
+}
 
 // binRow reads one row's bins without bounds checks.
 type binRow struct{ first unsafe.Pointer }
@@ -84,8 +97,8 @@ func (m *BinMatrix) touch(words []int64, width int, rows []uint32) (sum int64) {
 
 // AddWide is AddNarrow for pairs of words.
 func (m *BinMatrix) AddWide(cells, words []int64, rows []uint32) {
-	_, _ = cells[2*len(m.Picks)*ColumnCells-1], rows[:len(rows)+RowSlack]
-	for i := addWideVector(cells, words, rows, m.Bins, m.Stride, m.Picks); i < len(rows); i++ {
+	_ = cells[2*len(m.Picks)*ColumnCells-1]
+	for i := m.addVector(cells, words, rows, true); i < len(rows); i++ {
 		if i%touchedRows == 0 {
 			m.touch(words, 2, rows[i:])
 		}
@@ -116,46 +129,4 @@ func (s *SparseRows) AddNarrow(cells, words []int64, rows []uint32) {
 			cells[cell] += word
 		}
 	}
-}
-
-// A cumulative histogram is the running gradient sums of a column's bins,
-// followed by as many running masses, which are curvatures above counts.
-
-// FlushNarrow sets a cumulative histogram from one column's narrow cells, or
-// adds them to it, and zeroes the cells.
-func (p *Packing) FlushNarrow(histogram, cells []int64, add bool) {
-	n, keep := len(histogram)/2, keepMask(add)
-	gradients, masses, cells := histogram[:n], histogram[n:][:n], cells[:n]
-	if flushNarrowVector(gradients, masses, cells, keep, p.GradientShift, p.CountBits) > 0 {
-		return
-	}
-	var gradient, mass int64
-	for i, cell := range cells {
-		g, m := p.Widen(cell)
-		gradient, mass = gradient+g, mass+m
-		gradients[i], masses[i] = gradients[i]&keep+gradient, masses[i]&keep+mass
-	}
-	clear(cells)
-}
-
-// FlushWide is FlushNarrow for pairs of words.
-func FlushWide(histogram, cells []int64, add bool) {
-	n, keep := len(histogram)/2, keepMask(add)
-	gradients, masses, cells := histogram[:n], histogram[n:][:n], cells[:2*n]
-	if flushWideVector(gradients, masses, cells, keep) > 0 {
-		return
-	}
-	var gradient, mass int64
-	for i := range gradients {
-		gradient, mass = gradient+cells[2*i], mass+cells[2*i+1]
-		gradients[i], masses[i] = gradients[i]&keep+gradient, masses[i]&keep+mass
-	}
-	clear(cells)
-}
-
-func keepMask(keep bool) int64 {
-	if keep {
-		return -1
-	}
-	return 0
 }

@@ -120,12 +120,23 @@ func TestSumKernelsMatchGo(t *testing.T) {
 	})
 }
 
+func TestCensusKernelsMatchGo(t *testing.T) {
+	sameOnEverySet(t, func(r *rand.Rand, n int) string {
+		values, keys := normals(r, n, 1), make([]uint64, n)
+		for i := range values {
+			keys[i] = r.Uint64()
+			values[i] = []float64{values[i], 0, math.Copysign(0, -1), math.NaN(), -math.NaN(), math.Inf(-1)}[r.IntN(6)]
+		}
+		return fmt.Sprint(CountPlain(values)) + fmt.Sprint(HashValues(values, keys))
+	})
+}
+
 func TestHistogramKernelsMatchGo(t *testing.T) {
 	sameOnEverySet(t, func(r *rand.Rand, n int) string {
 		m := BinMatrix{Stride: MaxColumns + 1}
 		for column := range 1 + n%MaxColumns {
 			if n%3 > 0 || column%5 != 1 { // some sizes skip columns
-				m.Picks = append(m.Picks, uint8(1+column))
+				m.Picks = append(m.Picks, uint8(column+min(1, MaxColumns-1-n%MaxColumns)))
 			}
 		}
 		for range (n + 1) * m.Stride {
@@ -149,14 +160,22 @@ func TestHistogramKernelsMatchGo(t *testing.T) {
 		var text string
 		fromNarrow, fromWide := fenced[int64](t, 512, 0), fenced[int64](t, 512, 0)
 		for j := range len(m.Picks) {
-			p.FlushNarrow(fromNarrow, narrow[j*ColumnCells:], j%2 == 1)
-			FlushWide(fromWide, wide[2*j*ColumnCells:], j%2 == 1)
+			how := Flush(j % 3)
+			p.FlushNarrow(fromNarrow, narrow[j*ColumnCells:], how)
+			earlier := slices.Clone(fromWide)
+			if FlushWide(fromWide, wide[2*j*ColumnCells:]); how == FlushMore {
+				AddInts(fromWide, earlier)
+			}
 			if !slices.Equal(fromNarrow, fromWide) {
 				t.Fatalf("%v: narrow and wide cells give different histograms", Active())
 			}
 			total := float64(fromWide[511]>>11) + 6
 			scan := Scan{float64(fromWide[255]), total, 3, 1, total - 7, 2, max(0, fromWide[511]&2047-2), 11}
-			text += fmt.Sprint(scan.Best(fromWide, 0, 0)) + fmt.Sprint(scan.Best(fromWide, fromWide[0], fromWide[256]))
+			score, bin := scan.Best(fromWide, 0, 0, 0)
+			if same, at := scan.Best(fromWide, 0, 0, math.Nextafter(score, 0)); same != score || at != bin {
+				t.Fatalf("%v: a floor just under the best score %v hides it", Active(), score)
+			}
+			text += fmt.Sprint(score, bin) + fmt.Sprint(scan.Best(fromWide, fromWide[0], fromWide[256], score*2*r.Float64()))
 		}
 		if slices.Max(narrow)|slices.Min(narrow)|slices.Max(wide)|slices.Min(wide) != 0 {
 			t.Errorf("%v: flushing leaves cells set", Active())
@@ -185,11 +204,11 @@ func TestPartitionKernelsMatchGo(t *testing.T) {
 			stay[w] = r.Uint64() | r.Uint64()
 		}
 		rows := fenced[uint32](t, 64*n+RowSlack, 0)
-		rows = rows[:ListBits(rows, stay, 0)]
+		rows = rows[:ListBits(rows, stay, 0, n*r.IntN(64))]
 		kept := SplitList(rows, fenced[uint32](t, len(rows)+1, 0), bins, &member)
-		SplitBits(stay, moved, bins, &set, &member)
+		count := SplitBits(stay, moved, bins, &set, &member)
 		listed := fenced[uint32](t, 64*n+RowSlack, 0)
-		if !slices.Equal(listed[:ListBits(listed, moved, 0)], rows[kept:]) || !slices.Equal(listed[:ListBits(listed, stay, 0)], rows[:kept]) {
+		if count != len(rows)-kept || !slices.Equal(listed[:ListBits(listed, moved, 0, count)], rows[kept:]) || !slices.Equal(listed[:ListBits(listed, stay, 0, kept)], rows[:kept]) {
 			t.Fatalf("%v: a list and a bitmap split differently", Active())
 		}
 		leaves := fenced[uint16](t, 64*n, 0)

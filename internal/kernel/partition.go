@@ -5,11 +5,11 @@ import "math/bits"
 // BinSet is a set of byte bins: bin b is bit b%8 of byte b/8.
 type BinSet [32]uint8
 
-// SplitBits moves the rows whose bin is in the set from one bitmap to another.
-// bins has 64 rows for every word, and member[b] is 1 for the bins in the set.
-func SplitBits(stay, moved []uint64, bins []uint8, set *BinSet, member *[256]uint8) {
+// SplitBits moves the rows whose bin is in the set from one bitmap to another, and
+// counts them. bins has 64 rows for every word, and member[b] is 1 for the bins in the set.
+func SplitBits(stay, moved []uint64, bins []uint8, set *BinSet, member *[256]uint8) (count int) {
 	moved, bins = moved[:len(stay)], bins[:64*len(stay)]
-	for w := splitBitsVector(stay, moved, bins, (*[32]uint8)(set)); w < len(stay); w++ {
+	for w := splitBitsVector(stay, moved, bins, (*[32]uint8)(set), &count); w < len(stay); w++ {
 		var in uint64
 		word := (*[64]uint8)(bins[64*w:])
 		for rest := stay[w]; rest != 0; rest &= rest - 1 {
@@ -17,15 +17,17 @@ func SplitBits(stay, moved []uint64, bins []uint8, set *BinSet, member *[256]uin
 			in |= uint64(member[word[i]]) << i
 		}
 		stay[w], moved[w] = stay[w]^in, in
+		count += bits.OnesCount64(in)
 	}
+	return count
 }
 
 // ListBits writes the positions of the set bits, counted from first, and
-// returns how many there are. It may overwrite RowSlack more of dst.
-func ListBits(dst []uint32, bitmap []uint64, first uint32) int {
+// returns how many there are, of which about is a guess. It may overwrite RowSlack more of dst.
+func ListBits(dst []uint32, bitmap []uint64, first uint32, about int) int {
 	n := 0
 	_ = dst[RowSlack-1]
-	for w := listBitsVector(dst, bitmap, first, &n, &bitPositions[0]); w < len(bitmap); w++ {
+	for w := listBitsVector(dst, bitmap, first, about/max(1, len(bitmap)), &n, &bitPositions[0]); w < len(bitmap); w++ {
 		for rest := bitmap[w]; rest != 0; rest &= rest - 1 {
 			dst[n] = first + uint32(64*w+bits.TrailingZeros64(rest))
 			n++

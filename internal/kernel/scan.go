@@ -1,6 +1,9 @@
 package kernel
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 // Scan describes a node whose thresholds are to be compared, in a histogram's
 // integer units. Curvature totals must be below 2^52. The vector forms read
@@ -19,29 +22,42 @@ type Scan struct {
 // or 0 if the split is not allowed. This form does not cancel when both sides
 // have a large common mean.
 func (s *Scan) Score(leftGradient, leftMass int64) float64 {
+	above, below := s.fraction(leftGradient, leftMass)
+	return above / below
+}
+
+func (s *Scan) fraction(leftGradient, leftMass int64) (above, below float64) {
 	bits := s.CountBits & 63
 	rows, curvature := leftMass&(1<<bits-1), float64(leftMass>>bits)
 	if rows < s.MinRows || rows > s.MaxRows || curvature < s.MinCurvature || curvature > s.MaxCurvature {
-		return 0
+		return 0, 1
 	}
 	left := curvature + s.Penalty
-	difference := float64(float64(leftGradient)*s.Curvature) - float64(s.Gradient*left)
-	return float64(difference*difference) / float64(left*(s.Curvature-left))
+	difference := math.FMA(float64(leftGradient), s.Curvature, -float64(s.Gradient*left))
+	return difference * difference, left * (s.Curvature - left)
 }
 
-// Best returns the highest Score in a cumulative histogram and the first bin
-// that has it. The skipped sums are taken out of every left side.
-func (s *Scan) Best(histogram []int64, skipGradient, skipMass int64) (score float64, bin int) {
-	n := len(histogram) / 2
+// Best returns the highest Score in a cumulative histogram and the first bin that
+// has it, or zeroes unless that is over floor. The skipped sums are taken out of
+// every left side.
+func (s *Scan) Best(histogram []int64, skipGradient, skipMass int64, floor float64) (score float64, bin int) {
+	const underRounding = 1 - 0x1p-48
+	n, fields := len(histogram)/2, (*[8]uint64)(unsafe.Pointer(s))
 	gradients, masses := histogram[:n], histogram[n:][:n]
-	var best [2]float64
-	if bestThresholdVector(gradients, masses, (*[8]uint64)(unsafe.Pointer(s)), skipGradient, skipMass, &best) > 0 {
-		return best[0], int(best[1])
+	if floor > 0 && screenVector(gradients, masses, fields, skipGradient, skipMass, floor*underRounding) > 0 {
+		return 0, 0
 	}
-	for i, mass := range masses {
-		if candidate := s.Score(gradients[i]-skipGradient, mass-skipMass); candidate > score {
-			score, bin = candidate, i
+	var best [2]float64
+	if bestThresholdVector(gradients, masses, fields, skipGradient, skipMass, &best) == 0 {
+		least := floor * underRounding
+		for i, mass := range masses {
+			if above, below := s.fraction(gradients[i]-skipGradient, mass-skipMass); above > least*below && above/below > best[0] {
+				best, least = [2]float64{above / below, float64(i)}, above/below*underRounding
+			}
 		}
 	}
-	return score, bin
+	if best[0] > floor {
+		return best[0], int(best[1])
+	}
+	return 0, 0
 }

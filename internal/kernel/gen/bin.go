@@ -17,36 +17,48 @@ func init() {
 	}
 }
 
-// binByPermutes fetches each level of the search tree with permutes, which
-// beat gathers.
+// binByPermutes fetches each level of the search tree with permutes, which beat
+// gathers. Several searches share each load of the edges.
 func binByPermutes(e *emitter) {
+	const searches = 4
 	dst, values, edges := e.base("dst"), e.base("values"), e.scalar("edges")
-	one := e.load(e.table(1))
-	e.finish(e.loop(e.length("values"), e.lanes, func(i reg.Register) {
-		x, node := e.load(mem{Base: values, Index: i, Scale: 8}), e.load(one)
-		var turns []op
-		// fetch picks among count edges by the node's low four bits and its earlier turns.
-		var fetch func(first, count, turn int) vector
-		fetch = func(first, count, turn int) vector {
+	b, one := bundler{e, searches}, e.load(e.table(1))
+	e.finish(e.loop(e.length("values"), searches*e.lanes, func(i reg.Register) {
+		x := b.each(func(v int) op {
+			at := mem{Base: values, Index: i, Scale: 8, Disp: 64 * v}
+			e.PREFETCHT1(at.Offset(4096))
+			return e.load(at)
+		})
+		node := b.each(func(int) op { return e.load(one) })
+		// fetch picks among count edges by the nodes' low bits.
+		var fetch func(first, count int) bundle
+		fetch = func(first, count int) bundle {
 			if count <= 16 {
-				edge := e.load(mem{Base: edges, Disp: 8 * first})
-				e.VPERMT2PD(mem{Base: edges, Disp: 8*first + 64}, node, edge)
-				return edge
+				low, high := e.load(mem{Base: edges, Disp: 8 * first}), e.load(mem{Base: edges, Disp: 8*first + 64})
+				return b.each(func(v int) op {
+					edge := e.load(low)
+					e.VPERMT2PD(high, node[v], edge)
+					return edge
+				})
 			}
-			edge := fetch(first, count/2, turn+1)
-			e.assign(edge, turns[turn], fetch(first+count/2, count/2, turn+1))
-			return edge
+			lower, upper := fetch(first, count/2), fetch(first+count/2, count/2)
+			for v := range lower {
+				isUpper := e.K()
+				e.VPTESTMQ(e.table(uint64(count/2)), node[v], isUpper)
+				e.assign(lower[v].(vector), isUpper, upper[v].(vector))
+			}
+			return lower
 		}
 		for level := range 8 {
-			right := e.where(comparison{x, greater, fetch(1<<level&^15, 1<<level, 0)})
-			if level < 3 {
-				turns = append(turns, right)
+			for v, edge := range fetch(1<<level&^15, 1<<level) {
+				e.VPADDQ(node[v], node[v], node[v])
+				e.VPADDQ(one, node[v], e.where(comparison{x[v].(vector), greater, edge}), node[v])
 			}
-			e.VPADDQ(node, node, node)
-			e.VPADDQ(one, node, right, node)
 		}
-		e.VPADDQ(one, node, e.where(comparison{x, ordered, x}), node)
-		e.VPMOVQB(node, mem{Base: dst, Index: i, Scale: 1})
+		for v := range node {
+			e.VPADDQ(one, node[v], e.where(comparison{x[v].(vector), ordered, x[v]}), node[v])
+			e.VPMOVQB(node[v], mem{Base: dst, Index: i, Scale: 1, Disp: 8 * v})
+		}
 	}))
 }
 

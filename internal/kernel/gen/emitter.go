@@ -132,6 +132,9 @@ func (e *emitter) shiftRight(x vector, bits uint8) vector {
 
 // smallToFloat converts whole numbers from 0 to 2^52-1.
 func (e *emitter) smallToFloat(x vector) vector {
+	if e.avx512() {
+		return e.toFloat(x)
+	}
 	return e.sub(e.or(x, e.float(1<<52)), e.float(1<<52))
 }
 

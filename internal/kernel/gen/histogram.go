@@ -10,67 +10,128 @@ func init() { families["histogram"] = histogram }
 const (
 	maxColumns  = 32
 	columnCells = 256 + 8
-	// rowsAhead is how far prefetching runs ahead of the adding.
-	rowsAhead = 32
+	// cyclesAhead is how far prefetching runs ahead: well over a miss to memory.
+	cyclesAhead = 2000
 )
 
 func histogram(f *family) {
-	const parameters = "cells, words []int64, rows []uint32, bins []uint8, stride int, picks []uint8"
-	f.sharedKernel("addNarrow", parameters, func(e *emitter) { addRows(e, false, false) })
-	f.sharedKernel("addNarrowPicked", parameters, func(e *emitter) { addRows(e, false, true) })
-	f.sharedKernel("addWide", parameters, func(e *emitter) { addRows(e, true, true) })
+	const parameters = "cells, words []int64, rows []uint32, bins []uint8, stride, columns int"
+	for _, name := range []string{"addNarrow", "addWide"} {
+		wide := name == "addWide"
+		f.sharedKernel(name, parameters, func(e *emitter) { addRows(e, wide, false) })
+		f.sharedKernel(name+"Picked", parameters+", picks *[64]uint8", func(e *emitter) { addRows(e, wide, true) })
+	}
 	f.sharedKernel("addSparse", "cells, words []int64, rows []uint32, starts []int, entries []uint32", addSparse)
-	f.kernel("flushNarrow", "gradients, masses, cells []int64, keep int64, gradientShift, countBits uint64", flushNarrow)
-	f.kernel("flushWide", "gradients, masses, cells []int64, keep int64", flushWide)
+}
+
+// eachRow runs body on every entry of a list of rows, and prefetch on the one so
+// far ahead, if there is one.
+func (e *emitter) eachRow(rows, count reg.Register, ahead int, prefetch, body func(at mem)) reg.Register {
+	lead, last := e.GP64(), e.GP64()
+	e.MOVQ(operand.U32(ahead), lead)
+	e.CMPQ(lead, count)
+	e.CMOVQGT(count, lead)
+	e.loop(lead, 1, func(i reg.Register) { prefetch(mem{Base: rows, Index: i, Scale: 4}) })
+	e.LEAQ(mem{Base: count, Disp: -ahead}, last)
+	return e.loop(count, 1, func(i reg.Register) {
+		none := e.newLabel()
+		e.CMPQ(i, last)
+		e.JGE(none)
+		prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * ahead})
+		e.mark(none)
+		body(mem{Base: rows, Index: i, Scale: 4})
+	})
 }
 
 // addRows has an unrolled loop for every number of columns. The adds are
 // scalar: one store a cycle is the limit, and scattering is no faster.
 func addRows(e *emitter, wide, picked bool) {
-	var picks reg.Register
-	if picked {
-		picks = e.base("picks")
-	}
 	cells, words, rows, bins := e.base("cells"), e.base("words"), e.base("rows"), e.base("bins")
-	count, stride, columns := e.length("rows"), e.scalar("stride"), e.length("picks")
-	lastColumn := e.GP64()
-	e.MOVBLZX(mem{Base: e.base("picks"), Index: columns, Scale: 1, Disp: -1}, lastColumn.As32())
-	locate := func(at mem) (word mem, rowBins reg.Register) {
-		row, offset := e.GP64(), e.GP64()
+	count, stride, columns := e.length("rows"), e.scalar("stride"), e.scalar("columns")
+	rowAt := func(at mem) reg.Register {
+		row := e.GP64()
 		e.MOVL(at, row.As32())
-		e.MOVQ(row, offset)
-		e.IMULQ(stride, offset)
-		e.ADDQ(bins, offset)
+		return row
+	}
+	wordOf := func(row reg.Register) mem {
 		if wide {
 			e.ADDQ(row, row)
 		}
-		return mem{Base: words, Index: row, Scale: 8}, offset
+		return mem{Base: words, Index: row, Scale: 8}
 	}
-	prefetch := func(at mem) {
-		word, rowBins := locate(at)
-		e.PREFETCHT0(word)
-		e.PREFETCHT0(mem{Base: rowBins})
-		e.PREFETCHT0(mem{Base: rowBins, Index: lastColumn, Scale: 1})
+	binsOf := func(row reg.Register) reg.Register {
+		e.IMULQ(stride, row)
+		e.ADDQ(bins, row)
+		return row
 	}
-	lead := e.GP64()
-	e.MOVQ(operand.U32(rowsAhead), lead)
-	e.loop(lead, 1, func(i reg.Register) { prefetch(mem{Base: rows, Index: i, Scale: 4}) })
+	var pick func(rowBins reg.Register, turn op) reg.Register
+	if picked {
+		pick = e.picker()
+	}
 
 	for width := maxColumns; width >= 1; width-- {
-		other := e.newLabel()
+		other, lastByte := e.newLabel(), width-1
+		if picked {
+			lastByte = maxColumns - 1
+		}
+		prefetch := func(at mem, fetch func(op)) {
+			fetch(wordOf(rowAt(at)))
+			rowBins := binsOf(rowAt(at))
+			fetch(mem{Base: rowBins})
+			fetch(mem{Base: rowBins, Disp: lastByte})
+		}
 		e.CMPQ(columns, operand.U8(width))
 		e.JNE(other)
-		e.finish(e.loop(count, 1, func(i reg.Register) {
-			prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * rowsAhead})
-			word, rowBins := locate(mem{Base: rows, Index: i, Scale: 4})
-			addRow(e, cells, word, rowBins, picks, width, wide)
+		// Finding a row's bins one turn early keeps its loads from waiting on the last row's stores.
+		rowBins := binsOf(rowAt(mem{Base: rows}))
+		if picked {
+			rowBins = pick(rowBins, operand.U32(1))
+		}
+		far := func(at mem) { prefetch(at, e.PREFETCHT1) }
+		e.finish(e.eachRow(rows, count, cyclesAhead/max(width, 10), far, func(at mem) {
+			// The cells fill the first-level cache, so a row enters it only at the last moment.
+			prefetch(at.Offset(4*(4+32/max(width, 4))), e.PREFETCHT0)
+			next := rowAt(at.Offset(4))
+			if picked {
+				// Picking reads the bins, so the entry past the list's end must not be used.
+				beyond := e.GP64()
+				e.LEAQ(mem{Base: at.Index, Disp: 1}, beyond)
+				e.CMPQ(beyond, count)
+				e.CMOVLGE(at, next.(reg.GPVirtual).As32())
+				next = pick(binsOf(next), at.Index)
+			} else {
+				next = binsOf(next)
+			}
+			addRow(e, cells, wordOf(rowAt(at)), rowBins, width, wide)
+			e.MOVQ(next, rowBins)
 		}))
 		e.mark(other)
 	}
 	e.finish(e.zeroScalar())
 }
 
-func addRow(e *emitter, cells reg.Register, word mem, rowBins, picks reg.Register, width int, wide bool) {
+// picker returns a function that copies a row's picked bins to one of two places
+// on the stack, by whether the turn is even, and returns that place.
+func (e *emitter) picker() func(rowBins reg.Register, turn op) reg.Register {
+	picks, places := e.scalar("picks"), e.AllocLocal(96)
+	shuffles := []vector{e.load(mem{Base: picks}), e.load(mem{Base: picks, Disp: 32})}
+	return func(rowBins reg.Register, turn op) reg.Register {
+		halves, place := []vector{e.vector(), e.vector()}, e.GP64()
+		for k, half := range halves {
+			e.VBROADCASTI128(mem{Base: rowBins, Disp: 16 * k}, half)
+			e.VPSHUFB(shuffles[k], half, half)
+		}
+		e.MOVQ(turn, place)
+		e.ANDQ(operand.U8(1), place)
+		e.SHLQ(operand.U8(5), place)
+		e.LEAQ(places.Idx(place, 1).Offset(31), place)
+		e.ANDQ(operand.I8(-32), place)
+		e.VMOVDQU(e.or(halves[0], halves[1]), mem{Base: place})
+		return place
+	}
+}
+
+func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, width int, wide bool) {
 	narrow, pair := e.GP64(), e.XMM()
 	if wide {
 		e.VMOVDQU(word, pair)
@@ -82,9 +143,6 @@ func addRow(e *emitter, cells reg.Register, word mem, rowBins, picks reg.Registe
 		bin := e.GP64()
 		// Loading four bins at once leaves the load ports to the cells.
 		switch {
-		case picks != nil:
-			e.MOVBLZX(mem{Base: picks, Disp: j}, bin.As32())
-			e.MOVBLZX(mem{Base: rowBins, Index: bin, Scale: 1}, bin.As32())
 		case j >= width&^3:
 			e.MOVBLZX(mem{Base: rowBins, Disp: j}, bin.As32())
 		case j%4 == 0:
@@ -137,70 +195,5 @@ func addSparse(e *emitter) {
 		e.CMPQ(at, end)
 		e.JL(next)
 		e.mark(done)
-	}))
-}
-
-// runningSum returns the prefix sums of x on top of carry, and advances carry.
-func (e *emitter) runningSum(x, carry, zero vector) vector {
-	total := e.vector()
-	if e.avx512() {
-		for _, lanes := range []uint8{1, 2, 4} {
-			moved := e.vector()
-			e.VALIGNQ(operand.U8(8-lanes), zero, x, moved)
-			x = e.addInt(x, moved)
-		}
-		e.VPERMQ(x, e.load(e.table(7)), total)
-	} else {
-		moved := e.vector()
-		e.VPSLLDQ(operand.U8(8), x, moved)
-		x = e.addInt(x, moved)
-		e.VPERMQ(operand.U8(0x55), x, moved)
-		e.VPBLENDD(operand.U8(0x0f), zero, moved, moved)
-		x = e.addInt(x, moved)
-		e.VPERMQ(operand.U8(0xff), x, total)
-	}
-	x = e.addInt(x, carry)
-	e.VPADDQ(total, carry, carry)
-	return x
-}
-
-// accumulate stores the running sums of each vector, on top of what is kept.
-func (e *emitter) accumulate(at []mem, values, carries []vector, keep, zero vector) {
-	for k, x := range values {
-		e.PREFETCHT0(at[k].Offset(2 * 256 * 8)) // the next column's
-		e.VMOVUPD(e.addInt(e.runningSum(x, carries[k], zero), e.and(keep, at[k])), at[k])
-	}
-}
-
-func flushNarrow(e *emitter) {
-	keep, shift, countBits := e.broadcast("keep"), e.broadcast("gradientShift"), e.broadcast("countBits")
-	zero, carries := e.zero(), []vector{e.zero(), e.zero()}
-	belowGradient := e.subInt(e.apply(e.VPSLLVQ, e.load(e.table(1)), shift), e.table(1))
-	bias := e.apply(e.VPSRLVQ, e.load(e.table(signBit)), shift)
-	e.finish(e.each([]string{"gradients", "masses", "cells"}, func(at []mem) {
-		word := e.load(at[2])
-		e.VMOVUPD(zero, at[2])
-		var gradient vector
-		if e.avx512() {
-			gradient = e.apply(e.VPSRAVQ, word, shift)
-		} else {
-			gradient = e.subInt(e.apply(e.VPSRLVQ, e.xor(word, e.table(signBit)), shift), bias)
-		}
-		curvature := e.shiftRight(e.and(word, belowGradient), narrowCountBits)
-		mass := e.addInt(e.apply(e.VPSLLVQ, curvature, countBits), e.and(word, e.table(1<<narrowCountBits-1)))
-		e.accumulate(at, []vector{gradient, mass}, carries, keep, zero)
-	}))
-}
-
-func flushWide(e *emitter) {
-	keep, zero, cells := e.broadcast("keep"), e.zero(), e.base("cells")
-	carries := []vector{e.zero(), e.zero()}
-	e.finish(e.each([]string{"gradients", "masses"}, func(at []mem) {
-		first, second := mem{Base: cells}, mem{Base: cells, Disp: 8 * e.lanes}
-		gradients, masses := e.deinterleave(e.load(first), e.load(second))
-		e.VMOVUPD(zero, first)
-		e.VMOVUPD(zero, second)
-		e.ADDQ(operand.U32(16*e.lanes), cells)
-		e.accumulate(at, []vector{gradients, masses}, carries, keep, zero)
 	}))
 }

@@ -34,7 +34,7 @@ var families = map[string]func(*family){}
 
 // family collects the kernels of one set of generated files.
 type family struct {
-	context      *build.Context
+	context *build.Context
 	// constants says of each table whether its words are all the same.
 	constants    map[string]bool
 	amd64, other bytes.Buffer

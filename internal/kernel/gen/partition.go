@@ -8,8 +8,8 @@ import (
 func init() { families["partition"] = partition }
 
 func partition(f *family) {
-	f.kernel("splitBits", "stay, moved []uint64, bins []uint8, set *[32]uint8", splitBits)
-	f.kernel("listBits", "dst []uint32, bitmap []uint64, first uint32, count *int, positions *uint64", listBits)
+	f.kernel("splitBits", "stay, moved []uint64, bins []uint8, set *[32]uint8, count *int", splitBits)
+	f.kernel("listBits", "dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64", listBits)
 	f.sharedKernel("splitList", "rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int", splitList)
 }
 
@@ -49,14 +49,19 @@ func (e *emitter) memberTest(set mem) func(bytes mem) reg.Register {
 func splitBits(e *emitter) {
 	stay, moved, bins := e.base("stay"), e.base("moved"), e.base("bins")
 	test := e.memberTest(mem{Base: e.scalar("set")})
-	e.finish(e.loop(e.length("stay"), 1, func(w reg.Register) {
-		e.PREFETCHT0(mem{Base: bins, Disp: 1024})
+	count := e.zeroScalar()
+	done := e.loop(e.length("stay"), 1, func(w reg.Register) {
+		e.PREFETCHT0(mem{Base: bins, Disp: 8192})
 		in := test(mem{Base: bins})
 		e.ANDQ(mem{Base: stay, Index: w, Scale: 8}, in)
 		e.XORQ(in, mem{Base: stay, Index: w, Scale: 8})
 		e.MOVQ(in, mem{Base: moved, Index: w, Scale: 8})
+		e.POPCNTQ(in, in)
+		e.ADDQ(in, count)
 		e.ADDQ(operand.U8(64), bins)
-	}))
+	})
+	e.MOVQ(count, mem{Base: e.scalar("count")})
+	e.finish(done)
 }
 
 func listBits(e *emitter) {
@@ -71,36 +76,14 @@ func listBits(e *emitter) {
 		e.VMOVUPD(e.apply(e.VPADDD, widened, first), mem{Base: dst, Index: count, Scale: 4, Disp: 4 * skip})
 	}
 	word, found := e.GP64(), e.GP64()
-	var body func(w reg.Register)
-	if e.avx512() {
-		var counting []uint64
-		for i := range uint64(8) {
-			counting = append(counting, 0x0706050403020100+i*0x0808080808080808)
-		}
-		all := e.load(e.table(counting...))
-		body = func(w reg.Register) {
-			mask, positions, few := e.K(), e.vector(), e.newLabel()
-			e.MOVQ(mem{Base: bitmap, Index: w, Scale: 8}, word)
-			e.KMOVQ(word, mask)
-			e.POPCNTQ(word, found)
-			e.VPCOMPRESSB_Z(all, mask, positions)
-			for quarter := range 4 {
-				// Most lists are of a smaller child, which seldom fills half a word.
-				if quarter == 2 {
-					e.CMPQ(found, operand.U8(32))
-					e.JLE(few)
-				}
-				part := e.XMM()
-				e.VEXTRACTI32X4(operand.U8(quarter), positions, part)
-				store(part, 16*quarter)
-			}
-			e.mark(few)
-			e.ADDQ(found, count)
-			e.VPADDD(e.table(64<<32|64), first, first)
-		}
-	} else {
+	list := func(body func(w reg.Register)) {
+		done := e.loop(e.length("bitmap"), 1, body)
+		e.MOVQ(count, mem{Base: e.scalar("count")})
+		e.finish(done)
+	}
+	if !e.avx512() {
 		table := e.scalar("positions")
-		body = func(w reg.Register) {
+		list(func(w reg.Register) {
 			for b := range 8 {
 				e.MOVBLZX(mem{Base: bitmap, Index: w, Scale: 8, Disp: b}, word.As32())
 				store(mem{Base: table, Index: word, Scale: 8}, 0)
@@ -108,16 +91,46 @@ func listBits(e *emitter) {
 				e.ADDQ(word, count)
 				e.VPADDD(e.table(8<<32|8), first, first)
 			}
+		})
+		return
+	}
+	var counting []uint64
+	for i := range uint64(8) {
+		counting = append(counting, 0x0706050403020100+i*0x0808080808080808)
+	}
+	all, step, usual := e.load(e.table(counting...)), e.load(e.table(64<<32|64)), e.scalar("usual")
+	// There is a loop for each number of quarters of a word that are always written.
+	for sure := 1; sure <= 4; sure++ {
+		denser := e.newLabel()
+		if sure < 4 {
+			e.CMPQ(usual, operand.U8(16*sure-5))
+			e.JG(denser)
+		}
+		list(func(w reg.Register) {
+			mask, positions, written := e.K(), e.vector(), e.newLabel()
+			e.KMOVQ(mem{Base: bitmap, Index: w, Scale: 8}, mask)
+			e.POPCNTQ(mem{Base: bitmap, Index: w, Scale: 8}, found)
+			e.VPCOMPRESSB_Z(all, mask, positions)
+			for k := range 4 {
+				if k == sure {
+					e.CMPQ(found, operand.U8(16*sure))
+					e.JLE(written)
+				}
+				store(e.quarter(positions, k), 16*k)
+			}
+			e.mark(written)
+			e.ADDQ(found, count)
+			e.VPADDD(step, first, first)
+		})
+		if sure < 4 {
+			e.mark(denser)
 		}
 	}
-	done := e.loop(e.length("bitmap"), 1, body)
-	e.MOVQ(count, mem{Base: e.scalar("count")})
-	e.finish(done)
 }
 
 // splitList writes each row to both sides and advances one, so it never branches.
 func splitList(e *emitter) {
-	const batch, ahead = 4, 48
+	const ahead = 256
 	rows, spare, bins, member := e.base("rows"), e.base("spare"), e.base("bins"), e.scalar("member")
 	kept, moved := e.zeroScalar(), e.zeroScalar()
 	binOf := func(at mem) mem {
@@ -125,22 +138,16 @@ func splitList(e *emitter) {
 		e.MOVL(at, offset.As32())
 		return mem{Base: bins, Index: offset, Scale: 1}
 	}
-	lead := e.GP64()
-	e.MOVQ(operand.U32(ahead), lead)
-	e.loop(lead, 1, func(i reg.Register) { e.PREFETCHT0(binOf(mem{Base: rows, Index: i, Scale: 4})) })
-	done := e.loop(e.length("rows"), batch, func(i reg.Register) {
-		for k := range batch {
-			at, row, side := mem{Base: rows, Index: i, Scale: 4, Disp: 4 * k}, e.GP64(), e.GP64()
-			e.PREFETCHT0(binOf(at.Offset(4 * ahead)))
-			e.MOVL(at, row.As32())
-			e.MOVBLZX(binOf(at), side.As32())
-			e.MOVBLZX(mem{Base: member, Index: side, Scale: 1}, side.As32())
-			e.MOVL(row.As32(), mem{Base: rows, Index: kept, Scale: 4})
-			e.MOVL(row.As32(), mem{Base: spare, Index: moved, Scale: 4})
-			e.ADDQ(side, moved)
-			e.XORL(operand.U8(1), side.As32())
-			e.ADDQ(side, kept)
-		}
+	done := e.eachRow(rows, e.length("rows"), ahead, func(at mem) { e.PREFETCHT0(binOf(at)) }, func(at mem) {
+		row, side := e.GP64(), e.GP64()
+		e.MOVL(at, row.As32())
+		e.MOVBLZX(binOf(at), side.As32())
+		e.MOVBLZX(mem{Base: member, Index: side, Scale: 1}, side.As32())
+		e.MOVL(row.As32(), mem{Base: rows, Index: kept, Scale: 4})
+		e.MOVL(row.As32(), mem{Base: spare, Index: moved, Scale: 4})
+		e.ADDQ(side, moved)
+		e.XORL(operand.U8(1), side.As32())
+		e.ADDQ(side, kept)
 	})
 	e.MOVQ(moved, mem{Base: e.scalar("moved")})
 	e.finish(done)

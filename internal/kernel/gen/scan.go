@@ -9,6 +9,7 @@ import (
 func init() {
 	families["scan"] = func(f *family) {
 		f.kernel("bestThreshold", "gradients, masses []int64, scan *[8]uint64, skipGradient, skipMass int64, best *[2]float64", bestThreshold)
+		f.kernel("screen", "gradients, masses []int64, scan *[8]uint64, skipGradient, skipMass int64, floor float64", screen)
 	}
 }
 
@@ -17,6 +18,7 @@ const (
 	equal       = operand.U8(0x00)
 	lessOrEqual = operand.U8(0x12)
 	ordered     = operand.U8(0x07)
+	unordered   = operand.U8(0x03)
 	atLeast     = operand.U8(0x1d)
 	greater     = operand.U8(0x1e)
 )
@@ -77,6 +79,48 @@ func (e *emitter) spill(x vector) op {
 	return slot
 }
 
+// screen returns 1 if no score can be over floor. It divides nothing and tracks no bin.
+func screen(e *emitter) {
+	scan := e.scalar("scan")
+	field := func(position int) vector { return e.spread(mem{Base: scan, Disp: 8 * position}) }
+	gradient, curvature, penalty, countBits, floor := field(0), field(1), field(2), field(7), e.broadcast("floor")
+	minRows, spareRows := e.spill(field(5)), e.subInt(field(6), field(5))
+	countMask := e.spill(e.subInt(e.apply(e.VPSLLVQ, e.load(e.table(1)), countBits), e.table(1)))
+	skipGradient, skipMass, excess := e.spill(e.broadcast("skipGradient")), e.spill(e.broadcast("skipMass")), e.zero()
+	e.each([]string{"gradients", "masses"}, func(at []mem) {
+		e.prefetchColumn(at...)
+		mass := e.subInt(e.load(at[1]), skipMass)
+		// Too few rows wrap round to too many.
+		rows := e.and(e.subInt(mass, minRows), countMask)
+		left := e.add(e.smallToFloat(e.apply(e.VPSRLVQ, mass, countBits)), penalty)
+		difference := e.toFloat(e.subInt(e.load(at[0]), skipGradient))
+		e.VFMSUB213PD(e.mul(left, gradient), curvature, difference)
+		e.VFMSUB213PD(e.mul(e.mul(left, floor), e.sub(curvature, left)), difference, difference)
+		if e.avx512() {
+			allowed := e.K()
+			e.VPCMPQ(operand.U8(2), spareRows, rows, allowed)
+			e.VPMAXSQ(difference, excess, allowed, excess)
+		} else {
+			e.VMAXPD(e.apply(e.VANDNPD, e.apply(e.VPCMPGTQ, rows, spareRows), difference), excess, excess)
+		}
+	})
+	over, none := e.where(comparison{excess, greater, e.table(0)}), e.zeroScalar()
+	if e.avx512() {
+		e.KORTESTB(over, over)
+	} else {
+		e.VPTEST(over, over)
+	}
+	e.SETEQ(none.As8())
+	e.finish(none)
+}
+
+// prefetchColumn asks for the same place in the histogram of the next column but one.
+func (e *emitter) prefetchColumn(at ...mem) {
+	for _, place := range at {
+		e.PREFETCHT1(place.Offset(2 * 2 * 256 * 8))
+	}
+}
+
 func bestThreshold(e *emitter) {
 	scan := e.scalar("scan")
 	field := func(position int) vector { return e.spread(mem{Base: scan, Disp: 8 * position}) }
@@ -100,7 +144,8 @@ func bestThreshold(e *emitter) {
 		allowed := e.where(comparison{rows, atLeast, minRows}, comparison{rows, lessOrEqual, maxRows},
 			comparison{left, atLeast, minCurvature}, comparison{left, lessOrEqual, maxCurvature})
 		left = e.add(left, penalty)
-		difference := e.sub(e.mul(e.toFloat(e.subInt(e.load(at[0]), skipGradient)), curvature), e.mul(left, gradient))
+		difference := e.toFloat(e.subInt(e.load(at[0]), skipGradient))
+		e.VFMSUB213PD(e.mul(left, gradient), curvature, difference)
 		score := e.keepWhere(allowed, e.div(e.mul(difference, difference), e.mul(left, e.sub(curvature, left))))
 		e.assign(bestBin, e.where(comparison{score, greater, best}), bin)
 		e.VMAXPD(best, score, best)

@@ -1,0 +1,106 @@
+package boost
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/coppice-ml/coppice/boost/learner"
+	"github.com/coppice-ml/coppice/data"
+	"github.com/coppice-ml/coppice/internal/kernel"
+	"github.com/coppice-ml/coppice/internal/random"
+	"github.com/coppice-ml/coppice/internal/team"
+)
+
+// fingerprint is a sum over values, so it does not depend on how the rows are
+// batched, stored or shared out.
+type fingerprint struct {
+	pool    *team.Pool
+	rowKeys []uint64
+	shares  []fingerprintShare
+}
+
+type fingerprintShare struct {
+	sum    uint64
+	buffer [team.BlockRows]float64
+}
+
+func newFingerprint(pool *team.Pool) *fingerprint {
+	return &fingerprint{pool: pool, shares: make([]fingerprintShare, pool.Size())}
+}
+
+func (f *fingerprint) add(firstRow, rows, firstColumn int, columns []data.Column) {
+	f.rowKeys = slices.Grow(f.rowKeys[:0], rows)[:rows]
+	for i := range f.rowKeys {
+		f.rowKeys[i] = random.Stream(1).At(firstRow+i) | 1<<32 | 1
+	}
+	f.pool.Run(len(columns), func(worker, j int) {
+		share := &f.shares[worker]
+		share.sum += hashColumn(&columns[j], f.rowKeys, share.buffer[:]) * (random.Stream(2).At(firstColumn+j) | 1)
+	})
+}
+
+func hashColumn(c *data.Column, rowKeys []uint64, buffer []float64) (sum uint64) {
+	switch {
+	case c.Codes != nil:
+		for i, code := range c.Codes {
+			sum += uint64(code+1) * rowKeys[i]
+		}
+	case c.Sparse:
+		for k, row := range c.Index {
+			sum += kernel.HashValue(c.Float64[k], rowKeys[row])
+		}
+	default:
+		for lo := 0; lo < len(rowKeys); lo += len(buffer) {
+			sum += kernel.HashValues(c.Floats(lo, min(lo+len(buffer), len(rowKeys)), buffer), rowKeys[lo:])
+		}
+	}
+	return sum
+}
+
+func (f *fingerprint) sum() (sum uint64) {
+	for i := range f.shares {
+		sum += f.shares[i].sum
+	}
+	return sum
+}
+
+// fingerprinting makes the first whole scan of the rows take their fingerprint.
+func (d *Dataset) fingerprinting(scan learner.Scanner) learner.Scanner {
+	return func(ctx context.Context, visit func(int, *data.Batch) error) error {
+		if d.featurePrint != nil {
+			return scan(ctx, visit)
+		}
+		taken, columns := newFingerprint(d.pool), len(d.schema.Features.Columns())
+		err := scan(ctx, func(first int, batch *data.Batch) error {
+			taken.add(d.rows.FirstRow+first, batch.Rows, 0, batch.Columns[:columns])
+			return visit(first, batch)
+		})
+		if err == nil {
+			d.featurePrint = taken
+		}
+		return err
+	}
+}
+
+// fingerprint identifies the fitted rows. It is empty for a fold.
+func (d *Dataset) fingerprint() string {
+	if d.featurePrint == nil {
+		return ""
+	}
+	labels := newFingerprint(d.pool)
+	for j, values := range [][]float64{d.fitted.Labels, d.fitted.Weights, d.fitted.baseline, d.fitted.Events} {
+		const chunk = 4096
+		for lo := 0; lo < len(values); lo += chunk {
+			part := values[lo:min(lo+chunk, len(values))]
+			labels.add(d.rows.FirstRow+lo, len(part), -1-j, []data.Column{{Float64: part}})
+		}
+	}
+	own := d.featurePrint.sum() + labels.sum()
+	for i, group := range d.fitted.Groups {
+		own += uint64(group) * random.Stream(3).At(d.rows.FirstRow+i)
+	}
+	sum := []int64{int64(own)}
+	d.reducer.Sum(sum)
+	return fmt.Sprintf("%d:%016x", d.rows.AllRows, uint64(sum[0]))
+}
