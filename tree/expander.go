@@ -179,6 +179,8 @@ func (e *expander) finishBundle(a *accumulator, b *bundle) {
 func (leaf *child) scan(c *column, a *accumulator, floor *float64) {
 	switch {
 	case !leaf.usable[c.position]:
+	case c.storage == inEntries && leaf.judge.rows(inBin(c.of(leaf.histogram), int(c.common))) > leaf.judge.MaxRows:
+		leaf.found[c.position] = candidate{} // too few rows have an entry
 	case c.categorical:
 		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, a.keys)
 	default:

@@ -183,9 +183,11 @@ func inBin(histogram []int64, bin int) sums {
 // fillCommonBin gives a sparse column's common bin the rows that had no entry.
 func (c *column) fillCommonBin(histogram []int64, total sums) {
 	rest := total.minus(upTo(histogram, c.cells-1))
-	gradients, masses := histogram[c.common:c.cells], histogram[c.cells+int(c.common):]
-	for i := range gradients {
-		gradients[i] += rest.gradient
-		masses[i] += rest.mass
+	// Whole vectors, and then the few bins before the common one, are quickest.
+	kernel.ShiftInts(histogram[:c.cells], rest.gradient)
+	kernel.ShiftInts(histogram[c.cells:], rest.mass)
+	for bin := range int(c.common) {
+		histogram[bin] -= rest.gradient
+		histogram[c.cells+bin] -= rest.mass
 	}
 }

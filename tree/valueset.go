@@ -5,11 +5,19 @@ import "math"
 // valueSet is an open-addressed set of numbers, several times faster than a map.
 // Slots hold the complement of a value's bits, so that 0, a NaN, means empty.
 type valueSet struct {
+	// Small marks the members that are whole and below 256, which spares most look-ups.
+	Small [4]uint64
 	Slots []uint64
 	Count int
 }
 
 func slotOf(key uint64) uint64 { return (key ^ key>>32) * 0x9e3779b97f4a7c15 >> 40 }
+
+func asSmall(value float64) (whole uint8, small bool) {
+	const shift = 1 << 52 // leaves a whole number in the low bits
+	whole = uint8(math.Float64bits(value + shift))
+	return whole, math.Float64frombits(math.Float64bits(shift)|uint64(whole))-shift == value
+}
 
 // add skips NaN, and gives up with false once there are more than most values.
 func (s *valueSet) add(values []float64, most int) bool {
@@ -21,6 +29,9 @@ func (s *valueSet) add(values []float64, most int) bool {
 		if len(values) == 0 {
 			return true
 		}
+		if whole, small := asSmall(values[0]); small {
+			s.Small[whole/64] |= 1 << (whole % 64)
+		}
 		if s.insert(^math.Float64bits(values[0] + 0)); s.Count > most {
 			return false
 		}
@@ -31,6 +42,9 @@ func (s *valueSet) add(values []float64, most int) bool {
 func (s *valueSet) known(values []float64) int {
 	slots, mask := s.Slots, uint64(len(s.Slots)-1)
 	for i, value := range values {
+		if whole, small := asSmall(value); small && s.Small[whole/64]>>(whole%64)&1 != 0 {
+			continue
+		}
 		key := ^math.Float64bits(value + 0)
 		for slot := slotOf(key); slots[slot&mask] != key && !math.IsNaN(value); slot++ {
 			if slots[slot&mask] == 0 {

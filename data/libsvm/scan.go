@@ -2,6 +2,7 @@ package libsvm
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/coppice-ml/coppice/data"
@@ -15,54 +16,32 @@ import (
 type job struct {
 	chunk textfile.Chunk
 	parser
+	columns
 	kept    keptChunk
 	block   spill.Block
-	fetched rows
-
-	// The entries again, column by column.
-	starts  []int32
-	rowOf   []int32
-	valueOf []float64
+	fetched fetched
 	batch   data.Batch
 }
 
-// selection gives each asked index a slot.
+// columns is a chunk's entries again. Slot k's are from starts[k] to starts[k+1].
+type columns struct {
+	starts  []int32
+	rowOf   []int32
+	valueOf []float64
+}
+
+// selection is the asked fields, and the index of each.
 type selection struct {
-	small  []int32 // slot+1, by index-labelIndex
-	large  map[int32]int32
-	slots  int32
-	slotOf []int32 // each field
-	fields []data.Field
-	index  []int32 // of each field
+	fields  []data.Field
+	indices []int32
 }
 
-func (s *Source) selectFields(fields []data.Field) (*selection, error) {
-	chosen := &selection{fields: fields, large: map[int32]int32{}}
-	for _, field := range fields {
-		index, err := s.indexOf(field.Name)
-		if err != nil {
-			return nil, err
-		}
-		if chosen.slot(index) < 0 {
-			chosen.slots++
-			if at := int(index) - labelIndex; at < smallIndices {
-				chosen.small = append(chosen.small, make([]int32, max(at+1-len(chosen.small), 0))...)
-				chosen.small[at] = chosen.slots
-			} else {
-				chosen.large[index] = chosen.slots
-			}
-		}
-		chosen.index, chosen.slotOf = append(chosen.index, index), append(chosen.slotOf, chosen.slot(index))
+func (s *Source) selectFields(fields []data.Field) (chosen selection, err error) {
+	chosen = selection{fields, make([]int32, len(fields))}
+	for k := 0; k < len(fields) && err == nil; k++ {
+		chosen.indices[k], err = s.indexOf(fields[k].Name)
 	}
-	return chosen, nil
-}
-
-// slot returns -1 for an index that was not asked for.
-func (s *selection) slot(index int32) int32 {
-	if at := int(index) - labelIndex; at < len(s.small) {
-		return s.small[at] - 1
-	}
-	return s.large[index] - 1
+	return chosen, err
 }
 
 // Scan implements [data.Source]. Features come as sparse columns.
@@ -77,10 +56,13 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	var kept []keptChunk
 	from, to := s.options.Share.Range(len(s.parts))
 	err = s.parse(ctx, from, to, func(j *job) error {
+		if !j.transpose(&s.slots) {
+			return fmt.Errorf("%s changed while it was being read", j.chunk.Name)
+		}
 		if s.typed {
 			j.keep(s.store)
 		}
-		return j.fillBatch(chosen)
+		return j.fillBatch(chosen, &s.slots)
 	}, func(j *job) error {
 		if s.typed {
 			kept = append(kept, j.kept)
@@ -93,55 +75,59 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	return err
 }
 
-func (s *Source) replay(ctx context.Context, chosen *selection, visit func(*data.Batch) error) error {
+func (s *Source) replay(ctx context.Context, chosen selection, visit func(*data.Batch) error) error {
 	return pipeline.Stages[job]{
 		Next: pipeline.Over(s.kept, func(j *job, kept keptChunk) { j.kept = kept }),
 		Work: func(j *job) error {
 			if err := j.load(); err != nil {
 				return err
 			}
-			return j.fillBatch(chosen)
+			return j.fillBatch(chosen, &s.slots)
 		},
 		Deliver: func(j *job) error { return j.batch.Split(visit) },
 	}.Run(ctx, s.options.Threads)
 }
 
-// transpose sorts the asked entries by slot. Slot k's are from starts[k] to starts[k+1].
-func (j *job) transpose(chosen *selection) {
+// transpose sorts the entries by slot. It fails if an index has none.
+func (j *job) transpose(slots *slots) bool {
 	// Counts go two places up and become cursors one place up, which end as the starts.
-	starts := raw.Resize(&j.starts, int(chosen.slots)+2)
+	starts := raw.Resize(&j.starts, slots.count+2)
 	clear(starts)
-	for _, index := range j.indices {
-		if slot := chosen.slot(index); slot >= 0 {
-			starts[slot+2]++
+	for k, index := range j.indices {
+		slot := slots.of(index)
+		if slot < 0 {
+			return false
 		}
+		j.indices[k] = slot
+		starts[slot+2]++
 	}
 	for k := 1; k < len(starts); k++ {
 		starts[k] += starts[k-1]
 	}
-	entries := int(starts[len(starts)-1])
-	rowOf, valueOf := raw.Resize(&j.rowOf, entries), raw.Resize(&j.valueOf, entries)
+	rowOf, valueOf := raw.Resize(&j.rowOf, len(j.indices)), raw.Resize(&j.valueOf, len(j.indices))
 	k := int32(0)
 	for row, end := range j.ends {
 		for ; k < end; k++ {
-			if slot := chosen.slot(j.indices[k]); slot >= 0 {
-				at := starts[slot+1]
-				rowOf[at], valueOf[at], starts[slot+1] = int32(row), j.values[k], at+1
-			}
+			next := &starts[j.indices[k]+1]
+			rowOf[*next], valueOf[*next] = int32(row), j.values[k]
+			*next++
 		}
 	}
+	return true
 }
 
-func (j *job) fillBatch(chosen *selection) error {
-	j.transpose(chosen)
+func (j *job) fillBatch(chosen selection, slots *slots) error {
 	batch := &j.batch
 	batch.Rows = len(j.lines)
 	batch.Locate = j.chunk.LocateRows(j.lines)
 	raw.Resize(&batch.Columns, len(chosen.fields))
 	for k, field := range chosen.fields {
-		from, to := j.starts[chosen.slotOf[k]], j.starts[chosen.slotOf[k]+1]
-		column, kind := data.Column{Sparse: true, Index: j.rowOf[from:to], Float64: j.valueOf[from:to]}, data.Number
-		switch chosen.index[k] {
+		column, kind := data.Column{Sparse: true}, data.Number
+		if slot := slots.of(chosen.indices[k]); slot >= 0 {
+			from, to := j.starts[slot], j.starts[slot+1]
+			column.Index, column.Float64 = j.rowOf[from:to], j.valueOf[from:to]
+		}
+		switch chosen.indices[k] {
 		case labelIndex:
 			column, kind = data.Column{Codes: j.labels, Levels: j.levels}, data.Text
 		case queryIndex:

@@ -7,7 +7,6 @@ package libsvm
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +39,7 @@ type Source struct {
 	options   Options
 	names     []string
 	index     data.Names
+	slots     slots
 	labelKind data.Kind
 
 	// Kinds marks a table that will be scanned again, and the next whole Scan keeps it.
@@ -56,7 +56,6 @@ func Open(name string, parts []data.Part, options Options) (*Source, error) {
 	}
 	s := &Source{name: name, parts: parts, options: options, labelKind: data.Number, store: spill.NewStore(spill.Budget)}
 	var (
-		seen          indexSet
 		rows, numbers int
 		words         bool
 	)
@@ -68,7 +67,7 @@ func Open(name string, parts []data.Part, options Options) (*Source, error) {
 				numbers++
 			}
 		}
-		if seen.add(j.indices); seen.count > data.MaxColumns {
+		if s.slots.add(j.indices); s.slots.count > data.MaxColumns {
 			return fmt.Errorf("%s: there are more than the limit of %d distinct indices", j.chunk.Name, data.MaxColumns)
 		}
 		return nil
@@ -84,47 +83,11 @@ func Open(name string, parts []data.Part, options Options) (*Source, error) {
 	if words || numbers > 0 {
 		s.names = []string{Label}
 	}
-	for _, index := range seen.sorted() {
+	for _, index := range s.slots.number() {
 		s.names = append(s.names, nameOf(index))
 	}
 	s.index = data.IndexNames(s.names)
 	return s, nil
-}
-
-// indexSet holds small indices in a table, and the rest in a map.
-type indexSet struct {
-	small []bool
-	large map[int32]bool
-	count int
-}
-
-const smallIndices = 1 << 22
-
-func (s *indexSet) add(indices []int32) {
-	for _, index := range indices {
-		at := int(index) - queryIndex
-		switch {
-		case at < len(s.small) && s.small[at], at >= smallIndices && s.large[index]:
-			continue
-		case at < smallIndices:
-			s.small = append(s.small, make([]bool, max(at+1-len(s.small), 0))...)
-			s.small[at] = true
-		case s.large == nil:
-			s.large = map[int32]bool{index: true}
-		default:
-			s.large[index] = true
-		}
-		s.count++
-	}
-}
-
-func (s *indexSet) sorted() (indices []int32) {
-	for at, seen := range s.small {
-		if seen {
-			indices = append(indices, int32(at+queryIndex))
-		}
-	}
-	return append(indices, slices.Sorted(maps.Keys(s.large))...)
 }
 
 func nameOf(index int32) string {
@@ -194,7 +157,7 @@ func (s *Source) Close() error {
 // parse calls work, if any, for each chunk on any goroutine, and then deliver in order.
 func (s *Source) parse(ctx context.Context, from, to int, work, deliver func(*job) error) error {
 	// Each batch costs something for every column, so a wide table needs long chunks.
-	size := min(max(1<<20, 64*len(s.names)), 16<<20)
+	size := min(max(1<<20, 512*len(s.names)), 16<<20)
 	chunks := textfile.Sequence{Part: from, End: to}
 	chunks.Start = func(part int) (*textfile.Reader, int, func([]byte) int, error) {
 		reader, err := textfile.Open(s.parts[part], encoding.Nop)

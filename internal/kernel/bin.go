@@ -25,6 +25,13 @@ var noEdges = Edges(slices.Repeat([]float64{math.Inf(1)}, len(Edges{})))
 func (e *Edges) Bin(dst []uint8, values []float64) {
 	dst = dst[:len(values)]
 	i := binVector(dst, values, (*[256]float64)(e))
+	if active == AVX512 && i < len(values) {
+		var last [32]float64
+		var bins [len(last)]uint8
+		copy(last[:], values[i:])
+		binVector(bins[:], last[:], (*[256]float64)(e))
+		i += copy(dst[i:], bins[:])
+	}
 	// Four searches at once hide the latency of each one's loads.
 	for ; i < len(values); i += 4 {
 		var x [4]float64

@@ -18774,10 +18774,10 @@ TEXT ·addSparseAVX2(SB), NOSPLIT, $0-128
 	JG   l2
 
 l1:
-	MOVL       64(DX)(R9*4), R10
+	MOVL       192(DX)(R9*4), R10
 	PREFETCHT0 (BX)(R10*8)
 	PREFETCHT0 (CX)(R10*8)
-	LEAQ       8(R9), R11
+	LEAQ       24(R9), R11
 	CMPQ       R11, R8
 	CMOVQGT    R8, R11
 	MOVL       (DX)(R11*4), R10

@@ -28,6 +28,10 @@ func arithmetic(f *family) {
 			e.finish(e.each([]string{"dst", "x"}, func(at []mem) { e.VMOVUPD(o.apply(e, e.load(at[0]), at[1]), at[0]) }))
 		})
 	}
+	f.kernel("shiftInts", "dst []int64, by int64", func(e *emitter) {
+		by := e.broadcast("by")
+		e.finish(e.each([]string{"dst"}, func(at []mem) { e.VMOVUPD(e.addInt(by, at[0]), at[0]) }))
+	})
 	f.kernel("scale", "dst []float64, a float64, x []float64", func(e *emitter) {
 		a := e.broadcast("a")
 		e.finish(e.each([]string{"dst", "x"}, func(at []mem) { e.VMOVUPD(e.mul(a, at[1]), at[0]) }))

@@ -170,10 +170,10 @@ func addSparse(e *emitter) {
 	e.LEAQ(mem{Base: count, Disp: -1}, last)
 	e.finish(e.loop(count, 1, func(i reg.Register) {
 		row, at, end, word := e.GP64(), e.GP64(), e.GP64(), e.GP64()
-		e.MOVL(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * 16}, row.As32())
+		e.MOVL(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * 48}, row.As32())
 		e.PREFETCHT0(mem{Base: starts, Index: row, Scale: 8})
 		e.PREFETCHT0(mem{Base: words, Index: row, Scale: 8})
-		e.LEAQ(mem{Base: i, Disp: 8}, at)
+		e.LEAQ(mem{Base: i, Disp: 24}, at)
 		e.CMPQ(at, last)
 		e.CMOVQGT(last, at)
 		e.MOVL(mem{Base: rows, Index: at, Scale: 4}, row.As32())
