@@ -63,7 +63,7 @@ func newLayout(columns []column, fitted, watched, leaves, workers int, pool *tea
 	first := len(l.groups)
 	for kind, bundles := range sparse {
 		// A group's cells should fit in the second-level cache, and a row should have several entries in each.
-		const cellsPerGroup, entriesPerRow = 1 << 16, 6
+		const cellsPerGroup, entriesPerRow = 1 << 18, 16
 		cells := 0
 		for i := range bundles {
 			cells += bundles[i].cells()
