@@ -29,11 +29,12 @@ type expander struct {
 	partials     [][]int64
 
 	// The expansion in hand.
-	rule           rule
-	sample         []uint64
-	built, sibling child
-	parts          int
-	isReady        bool // whether a column's histogram is final as soon as it is built
+	rule             rule
+	sample           []uint64
+	built, sibling   child
+	parts, builtRows int
+	builds           uint64
+	isReady          bool // whether a column's histogram is final as soon as it is built
 
 	moveTask, byRowsTask, byColumnsTask, finishTask team.Task
 	_                                               [64]byte
@@ -50,8 +51,9 @@ type child struct {
 // newExpander takes an accumulator for each of the pool's workers.
 func newExpander(l *layout, shards []shard, accumulators []*accumulator, pool *team.Pool, reducer team.Reducer) *expander {
 	e := &expander{layout: l, pool: pool, reducer: reducer, allPieces: l.pieces(pool.Size()), accumulators: accumulators, partials: make([][]int64, pool.Size())}
+	e.cursors = make([]cursor, len(shards))
 	for i := range shards {
-		e.cursors = append(e.cursors, newCursor(&shards[i]))
+		e.cursors[i].init(&shards[i], len(l.groups))
 	}
 	for _, c := range []*child{&e.built, &e.sibling} {
 		c.usable, c.found = make([]bool, len(l.columns), len(l.columns)+64), make([]candidate, len(l.columns))
@@ -102,6 +104,7 @@ func (e *expander) build(rows, picked int, finish bool) {
 	for _, a := range e.accumulators {
 		a.floors = [2]float64{}
 	}
+	e.builtRows, e.builds = picked, e.builds+1
 	e.parts = min(workers, len(e.cursors), picked/ranks/rowsPerPart)
 	if e.parts < 2 || e.sparse || len(e.groups) >= 4*workers {
 		e.parts, e.isReady = 1, finish && ranks == 1
@@ -128,6 +131,7 @@ func (e *expander) build(rows, picked int, finish bool) {
 func (e *expander) buildPart(worker, part int) {
 	for i := part; i < len(e.cursors); i += e.parts {
 		e.moveShard(worker, i)
+		e.cursors[i].offer(e.builds)
 	}
 	histogram := e.built.histogram
 	if part > 0 {
@@ -136,8 +140,19 @@ func (e *expander) buildPart(worker, part int) {
 		}
 		histogram = e.partials[part]
 	}
-	for i := range e.groups {
-		e.accumulators[worker].build(histogram, &e.groups[i], e.cursors[part:], e.parts, nil)
+	a := e.accumulators[worker]
+	for g := range e.groups {
+		a.begin(histogram, &e.groups[g], e.builtRows)
+		for i := part; i < len(e.cursors); i += e.parts {
+			a.addShard(e.cursors[i].peaks, func() []uint32 { return e.cursors[i].claim(g) })
+		}
+		// Cores differ in speed, and shards in rows, so whoever is done helps the others.
+		for i := len(e.cursors) - 1; i >= 0; i-- {
+			if c := &e.cursors[i]; i%e.parts != part && c.pickedFor.Load() == e.builds {
+				a.addShard(c.peaks, func() []uint32 { return c.claim(g) })
+			}
+		}
+		a.end(nil)
 	}
 }
 
@@ -146,7 +161,17 @@ func (e *expander) buildPiece(worker, piece int) {
 	if e.isReady {
 		then = e
 	}
-	e.accumulators[worker].build(e.built.histogram, &e.pieces[piece], e.cursors, 1, then)
+	a := e.accumulators[worker]
+	a.begin(e.built.histogram, &e.pieces[piece], e.builtRows)
+	for i := range e.cursors {
+		rest := e.cursors[i].picked
+		a.addShard(e.cursors[i].peaks, func() (rows []uint32) {
+			count := min(len(rest), kernel.NarrowRows)
+			rows, rest = rest[:count], rest[count:]
+			return rows
+		})
+	}
+	a.end(then)
 }
 
 // finish completes the built histogram, subtracts it from the sibling's, which

@@ -16,7 +16,11 @@ type accumulator struct {
 	packer *packer
 	// floors is, for each child in hand, a score under which no split can be its best.
 	floors [2]float64
-	// For each bundle of the group in hand: at most how many rows any of its bins
+
+	histogram []int64
+	group     *group
+	first     kernel.Flush // how a bundle is flushed the first time
+	// For each bundle of the group: at most how many rows any of its bins
 	// holds, how many of them are from the current shard, and how it is next flushed.
 	load, fromShard [kernel.MaxColumns]int32
 	how             [kernel.MaxColumns]kernel.Flush
@@ -38,41 +42,41 @@ func newAccumulator(l *layout, p *packer) *accumulator {
 	return &accumulator{cells: memory.Make[int64](2 * cells), keys: make([]uint64, 2*bins), packer: p}
 }
 
-// build sets a group's columns in histogram from the rows picked by every
-// step-th cursor. If then is set, it finishes each bundle while that is in the cache.
-func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step int, then *expander) {
-	narrow, sparse := a.packer.narrow && !g.crowded, g.storage() == inEntries
-	clear(a.load[:])
-	first, rows := kernel.FlushFew, 0
-	for i := 0; i < len(cursors); i += step {
-		rows += len(cursors[i].picked)
-	}
+// begin starts on a group's columns of a histogram of at most so many rows.
+func (a *accumulator) begin(histogram []int64, g *group, rows int) {
+	a.histogram, a.group, a.first = histogram, g, kernel.FlushFew
 	if rows > kernel.NarrowRows {
-		first = kernel.FlushFirst
+		a.first = kernel.FlushFirst
 	}
+	clear(a.load[:])
 	for j := range a.how {
-		a.how[j] = first
+		a.how[j] = a.first
 	}
-	for i := 0; i < len(cursors); i += step {
-		if !narrow || sparse || first == kernel.FlushFew {
-			a.add(g, cursors[i].picked)
-			continue
+}
+
+// addShard adds rows of one shard, for as long as take gives any.
+func (a *accumulator) addShard(peaks []int32, take func() []uint32) {
+	g := a.group
+	mayOverflow := a.packer.narrow && g.storage() != inEntries && a.first != kernel.FlushFew
+	clear(a.fromShard[:])
+	for rows := take(); len(rows) > 0; rows = take() {
+		if mayOverflow {
+			a.makeRoom(int32(len(rows)), peaks)
 		}
-		clear(a.fromShard[:])
-		for rest := cursors[i].picked; len(rest) > 0; {
-			count := min(len(rest), kernel.NarrowRows)
-			a.makeRoom(histogram, g, int32(count), cursors[i].peaks)
-			a.add(g, rest[:count])
-			rest = rest[count:]
-		}
+		a.add(g, rows)
 	}
-	cells, width := a.cells, 2-asInt(narrow)
+}
+
+// end sets the group's columns. If then is set, it finishes each bundle while that is in the cache.
+func (a *accumulator) end(then *expander) {
+	g := a.group
+	cells, width := a.cells, 2-asInt(a.packer.narrow && !g.crowded)
 	for j := range g.bundles {
-		b, how := &g.bundles[j], first
-		if !sparse {
+		b, how := &g.bundles[j], a.first
+		if j < len(a.how) {
 			how = a.how[j]
 		}
-		a.flush(histogram, b, cells, width, how)
+		a.flush(b, cells, width, how)
 		if cells = cells[width*b.cells():]; then != nil {
 			then.finishBundle(a, b)
 		}
@@ -81,15 +85,15 @@ func (a *accumulator) build(histogram []int64, g *group, cursors []cursor, step 
 
 // makeRoom flushes the bundles whose narrow cells could overflow with so many
 // more rows. A column that spreads its rows over many bins seldom needs it.
-func (a *accumulator) makeRoom(histogram []int64, g *group, rows int32, peaks []int32) {
-	for j := range g.bundles {
-		b, peak := &g.bundles[j], int32(math.MaxInt32)
+func (a *accumulator) makeRoom(rows int32, peaks []int32) {
+	for j := range a.group.bundles {
+		b, peak := &a.group.bundles[j], int32(math.MaxInt32)
 		if len(b.columns) == 1 {
 			peak = peaks[b.columns[0].position]
 		}
 		more := min(rows, peak-a.fromShard[j])
 		if a.load[j]+more > kernel.NarrowRows {
-			a.flush(histogram, b, a.cells[j*kernel.ColumnCells:], 1, a.how[j])
+			a.flush(b, a.cells[j*kernel.ColumnCells:], 1, a.how[j])
 			a.load[j], a.fromShard[j], a.how[j], more = 0, 0, kernel.FlushMore, min(rows, peak)
 		}
 		a.load[j] += more
@@ -98,7 +102,7 @@ func (a *accumulator) makeRoom(histogram []int64, g *group, rows int32, peaks []
 }
 
 // flush moves a bundle's cells, of width words each, into its columns' histograms.
-func (a *accumulator) flush(histogram []int64, b *bundle, cells []int64, width int, how kernel.Flush) {
+func (a *accumulator) flush(b *bundle, cells []int64, width int, how kernel.Flush) {
 	own, joint := cells, cells
 	if len(b.columns) > 1 {
 		own, joint = a.peeled[:], cells[:width*b.values]
@@ -109,9 +113,9 @@ func (a *accumulator) flush(histogram []int64, b *bundle, cells []int64, width i
 			joint = c.peel(own, joint, width)
 		}
 		if width == 1 {
-			a.packer.FlushNarrow(c.of(histogram), own, how)
+			a.packer.FlushNarrow(c.of(a.histogram), own, how)
 		} else {
-			kernel.FlushWide(c.of(histogram), own)
+			kernel.FlushWide(c.of(a.histogram), own)
 		}
 	}
 }

@@ -13,9 +13,10 @@ import (
 // lockstep compares the folds' runs as they advance together.
 type lockstep struct {
 	Result
-	pool   *team.Pool
-	runs   []*boost.Run
-	judged []judged // one for each of Folds
+	pool    *team.Pool
+	runs    []*boost.Run
+	abreast int      // how many of the runs go at the same time
+	judged  []judged // one for each of Folds
 }
 
 // judged is held-out rows whose round is chosen by all the others.
@@ -30,7 +31,10 @@ type judged struct {
 
 func (s *lockstep) each(work func(fold int) error) error {
 	failures := make([]error, len(s.runs))
-	s.pool.Run(len(s.runs), func(_, k int) { failures[k] = work(k) })
+	s.pool.Run(s.abreast, func(_, k int) { failures[k] = work(k) })
+	for k := s.abreast; k < len(s.runs); k++ {
+		failures[k] = work(k)
+	}
 	return cmp.Or(failures...)
 }
 

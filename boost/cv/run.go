@@ -57,18 +57,25 @@ func Run(ctx context.Context, d *boost.Dataset, folds []Fold, method boost.Metho
 	s := &lockstep{Result: Result{Metric: metric}, runs: make([]*boost.Run, len(folds))}
 	patience, stride := method.Patience, max(1, options.Stride)
 	method.Patience, method.Observe, method.Resume = 0, nil, nil
-	// Small folds take a thread each, and large ones take turns with all.
+	// Folds take their own threads. Large ones that would leave threads idle take turns with all.
 	const largeFold = 100_000
 	threads := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
 	together := min(threads, len(folds))
-	if len(folds[0].Fitted) >= largeFold && len(folds)%together != 0 || d.Data().Reducer.Ranks() > 1 {
-		together = 1
+	switch s.abreast = len(folds); {
+	case d.Data().Reducer.Ranks() > 1:
+		s.abreast = 0
+	case len(folds[0].Fitted) >= largeFold:
+		s.abreast -= len(folds) % together
 	}
 	s.pool = team.NewPool(together)
 	defer s.pool.Close()
 	datasets := make([]*boost.Dataset, len(folds))
 	for k, fold := range folds {
-		datasets[k] = d.Fold(fold.Fitted, fold.HeldOut, threads/together)
+		own := threads
+		if k < s.abreast {
+			own /= together
+		}
+		datasets[k] = d.Fold(fold.Fitted, fold.HeldOut, own)
 		defer datasets[k].Close()
 	}
 	err = s.each(func(k int) (err error) {
