@@ -48,32 +48,16 @@ func (b *bundle) encode(dst []uint8, lo int) {
 	}
 }
 
-// peel adds joint cells, of width words each, into the cells of their lowest
+// peel moves joint cells, of width words each, into the cells of their highest
 // digit's column. It returns the joint cells of the other digits.
 func (c *column) peel(own, joint []int64, width int) []int64 {
-	run, rest := width*c.span(), 0
-	own = own[width*int(c.firstBin):][:run]
-	for lo := 0; lo < len(joint); lo += run {
-		cells := joint[lo : lo+run]
-		var even, odd int64
-		i := 0
-		for ; i+1 < len(cells); i += 2 {
-			own[i] += cells[i]
-			own[i+1] += cells[i+1]
-			even, odd = even+cells[i], odd+cells[i+1]
-		}
-		if i < len(cells) {
-			own[i] += cells[i]
-			even += cells[i]
-		}
-		if width == 1 {
-			joint[rest] = even + odd
-		} else {
-			joint[rest], joint[rest+1] = even, odd
-		}
-		rest += width
+	run := len(joint) / c.span()
+	if own = own[width*int(c.firstBin):]; run == width {
+		copy(own, joint)
+	} else {
+		kernel.Margins(own, joint, run, width)
 	}
-	return joint[:rest]
+	return joint[:run]
 }
 
 // cells is the room that the bundle takes in an accumulator.

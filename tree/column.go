@@ -60,6 +60,8 @@ func (c *column) allocate(rows, entries int) {
 	}
 }
 
+func wholeCells(bins int) int { return (bins + kernel.CellLanes - 1) &^ (kernel.CellLanes - 1) }
+
 func wholeWords(rows int) int { return (rows + 63) / 64 }
 
 // binnedColumns returns the features that can split the rows. A fold picks its
@@ -166,7 +168,7 @@ func planColumns(ctx context.Context, rows *learner.Data, bins int, pool *team.P
 			// The first column is never sparse: a node's totals are read from it.
 			c.storage, c.common = inEntries, uint8(c.binOf(0))
 		}
-		c.cells = (c.bins + kernel.CellLanes - 1) &^ (kernel.CellLanes - 1)
+		c.cells = wholeCells(c.bins)
 		c.allocate(rows.Rows+rows.Watched, entries*(rows.Rows+rows.Watched)/rows.AllRows)
 		columns = append(columns, c)
 	}

@@ -35,11 +35,11 @@ func (j *judge) decide(best candidate, histogram []int64, c *column, goesLeft []
 }
 
 func (j *judge) decideCategories(best candidate, histogram []int64, penalty float64, goesLeft []uint8) (left sums) {
-	order := j.categoryOrder(penalty)
+	order := j.levelOrder(penalty)
 	for bin := range goesLeft {
 		goesLeft[bin] = 0
 		if cell := inBin(histogram, bin); cell.mass != 0 {
-			if order.key(cell, bin) <= best.cut {
+			if key, _ := order.Key(cell.gradient, cell.mass, bin); key <= best.cut {
 				goesLeft[bin], left = 1, left.plus(cell)
 			}
 		}

@@ -207,7 +207,7 @@ func (leaf *child) scan(c *column, a *accumulator, floor *float64) {
 	case c.storage == inEntries && leaf.judge.rows(inBin(c.of(leaf.histogram), int(c.common))) > leaf.judge.MaxRows:
 		leaf.found[c.position] = candidate{} // too few rows have an entry
 	case c.categorical:
-		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, a.keys)
+		leaf.found[c.position] = leaf.judge.bestCategories(c.of(leaf.histogram), c, &a.levels)
 	default:
 		leaf.found[c.position] = leaf.judge.bestThreshold(c.of(leaf.histogram), c, floor)
 	}

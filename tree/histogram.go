@@ -2,6 +2,7 @@ package tree
 
 import (
 	"math"
+	"slices"
 
 	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/memory"
@@ -10,10 +11,9 @@ import (
 // accumulator is one worker's cells, in which rows are added up before they are
 // flushed into a histogram. They are all zero between uses.
 type accumulator struct {
-	cells  []int64
-	peeled [2 * kernel.ColumnCells]int64
-	keys   []uint64 // for ordering categories
-	packer *packer
+	cells, peeled []int64
+	levels        levelScratch
+	packer        *packer
 	// floors is, for each child in hand, a score under which no split can be its best.
 	floors [2]float64
 
@@ -39,7 +39,7 @@ func newAccumulator(l *layout, p *packer) *accumulator {
 	for j := range l.columns {
 		bins = max(bins, l.columns[j].bins)
 	}
-	return &accumulator{cells: memory.Make[int64](2 * cells), keys: make([]uint64, 2*bins), packer: p}
+	return &accumulator{cells: memory.Make[int64](2 * cells), peeled: memory.Make[int64](2 * kernel.ColumnCells), levels: newLevelScratch(wholeCells(bins)), packer: p}
 }
 
 // begin starts on a group's columns of a histogram of at most so many rows.
@@ -103,20 +103,23 @@ func (a *accumulator) makeRoom(rows int32, peaks []int32) {
 
 // flush moves a bundle's cells, of width words each, into its columns' histograms.
 func (a *accumulator) flush(b *bundle, cells []int64, width int, how kernel.Flush) {
-	own, joint := cells, cells
-	if len(b.columns) > 1 {
-		own, joint = a.peeled[:], cells[:width*b.values]
-		defer clear(joint)
+	if len(b.columns) == 1 {
+		a.flushColumn(b.columns[0], cells, width, how)
+		return
 	}
-	for _, c := range b.columns {
-		if len(b.columns) > 1 {
-			joint = c.peel(own, joint, width)
-		}
-		if width == 1 {
-			a.packer.FlushNarrow(c.of(a.histogram), own, how)
-		} else {
-			kernel.FlushWide(c.of(a.histogram), own)
-		}
+	joint := cells[:width*b.values]
+	for _, c := range slices.Backward(b.columns) {
+		joint = c.peel(a.peeled, joint, width)
+		a.flushColumn(c, a.peeled, width, how)
+	}
+	clear(cells[:width*b.values+kernel.CellLanes])
+}
+
+func (a *accumulator) flushColumn(c *column, cells []int64, width int, how kernel.Flush) {
+	if width == 1 {
+		a.packer.FlushNarrow(c.of(a.histogram), cells, how)
+	} else {
+		kernel.FlushWide(c.of(a.histogram), cells)
 	}
 }
 

@@ -80,34 +80,33 @@ func (j *judge) gainOfScore(score float64) float64 { return float64(score*j.perS
 // bestThreshold tries the missing rows on the left, and then on the right. It may
 // pass over scores under the floor, which it raises.
 func (j *judge) bestThreshold(histogram []int64, c *column, floor *float64) candidate {
-	best := j.scan(histogram, c, sums{}, floor)
+	best := j.tryThresholds(histogram, c, sums{}, floor)
 	best.missingLeft = true
 	if missing := upTo(histogram, 0); missing.mass != 0 {
-		if right := j.scan(histogram, c, missing, floor); right.gain > best.gain {
+		if right := j.tryThresholds(histogram, c, missing, floor); right.gain > best.gain {
 			return right
 		}
 	}
 	return best
 }
 
-func (j *judge) scan(histogram []int64, c *column, skip sums, floor *float64) (best candidate) {
-	if j.chance != 0 || !j.plain(c.monotone) {
-		return j.scanOneByOne(histogram, c, skip)
+func (j *judge) tryThresholds(histogram []int64, c *column, skip sums, floor *float64) candidate {
+	if j.chance == 0 {
+		return j.scan(histogram, c.monotone, skip, floor)
 	}
-	if score, bin := j.Best(histogram, skip.gradient, skip.mass, *floor); score > 0 {
-		best, *floor = candidate{gain: j.gainOfScore(score), cut: uint64(bin)}, max(*floor, score*(1-2*tie))
-	}
-	return best
+	bin := j.randomBin(histogram, c)
+	return candidate{gain: j.gain(upTo(histogram, bin).minus(skip), c.monotone), cut: uint64(bin)}
 }
 
-func (j *judge) scanOneByOne(histogram []int64, c *column, skip sums) (best candidate) {
-	from, to, monotone := 0, c.bins-1, c.monotone
-	if j.chance != 0 {
-		from = j.randomBin(histogram, c)
-		to = from
+func (j *judge) scan(histogram []int64, monotone int, skip sums, floor *float64) (best candidate) {
+	if j.plain(monotone) {
+		if score, bin := j.Best(histogram, skip.gradient, skip.mass, *floor); score > 0 {
+			best, *floor = candidate{gain: j.gainOfScore(score), cut: uint64(bin)}, max(*floor, score*(1-2*tie))
+		}
+		return best
 	}
-	for bin := from; bin <= to; bin++ {
-		if bin > from && inBin(histogram, bin).mass == 0 {
+	for bin := range len(histogram) / 2 {
+		if bin > 0 && inBin(histogram, bin).mass == 0 {
 			continue
 		}
 		if gain := j.gain(upTo(histogram, bin).minus(skip), monotone); gain > best.gain {

@@ -50,7 +50,7 @@ func newLayout(columns []column, fitted, watched, leaves, workers int, pool *tea
 		case inWords:
 			l.groups = append(l.groups, group{bundles: []bundle{{columns: []*column{c}}}})
 		case inEntries:
-			kind := asInt(len(c.bytes) > kernel.NarrowRows && mostAlike(c.bytes) > kernel.NarrowRows)
+			kind := asInt(len(c.bytes) > kernel.NarrowRows && mostAlike(c.bytes, c.bins) > kernel.NarrowRows)
 			sparse[kind], entries = append(sparse[kind], bundle{columns: []*column{c}}), entries+len(c.rows)
 		}
 	}
@@ -144,18 +144,21 @@ func (l *layout) cutShards(workers int, pool *team.Pool) {
 
 // peak bounds the rows from lo to hi that share a bin.
 func (c *column) peak(lo, hi int) int32 {
-	if c.storage != inBytes || hi-lo > c.bins*kernel.NarrowRows/2 || hi-lo <= kernel.NarrowRows {
+	switch {
+	case c.storage == inEntries || hi-lo > c.bins*kernel.NarrowRows/2 || hi-lo <= kernel.NarrowRows:
 		return int32(hi - lo)
+	case c.storage == inWords:
+		return mostAlike(c.words[lo:hi], c.bins)
 	}
-	return mostAlike(c.bytes[lo:hi])
+	return mostAlike(c.bytes[lo:hi], c.bins)
 }
 
-func mostAlike(bins []uint8) int32 {
-	var counts [256]int32
+func mostAlike[T uint8 | uint16](bins []T, count int) int32 {
+	counts := make([]int32, count)
 	for _, bin := range bins {
 		counts[bin]++
 	}
-	return slices.Max(counts[:])
+	return slices.Max(counts)
 }
 
 func evenParts(bundles []bundle, count int) [][]bundle {

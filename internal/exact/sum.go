@@ -47,17 +47,17 @@ func (s *Sum) add(terms []float64, magnitudes bool) {
 	if s.Max == 0 {
 		tried = 0 // the lowest place would make subnormal numbers, which are slow
 	}
-	found, largest := kernel.SumDigits(terms, tried*digitBits, magnitudes)
+	high, middle, low, largest := kernel.SumDigits(terms, tried*digitBits, magnitudes)
 	if !(largest <= s.Max) || s.Max == 0 {
 		if top := s.raise(largest); top > highestPlace {
 			return
 		} else if top != tried {
-			found, _ = kernel.SumDigits(terms, top*digitBits, magnitudes)
+			high, middle, low, _ = kernel.SumDigits(terms, top*digitBits, magnitudes)
 		}
 	}
-	for i, digit := range found {
-		s.Digits[i] += digit
-	}
+	s.Digits[0] += high
+	s.Digits[1] += middle
+	s.Digits[2] += low
 }
 
 // raise makes room for terms up to magnitude and returns the top place.

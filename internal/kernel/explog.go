@@ -86,15 +86,11 @@ func exp(x float64) float64 {
 	shifted := math.FMA(math.Log2E, x, biased)
 	k := shifted - biased
 	r := math.FMA(-ln2Low, k, math.FMA(-ln2High, k, x))
-	r2 := float64(r * r)
-	even := cubic(1./2, 1./24, 1./720, quadratic(1./40320, 1./3628800, 1./479001600, r2), r2)
-	odd := quadratic(1./6, 1./120, quadratic(1./5040, 1./362880, 1./39916800, r2), r2)
-	return float64((math.FMA(math.FMA(odd, r, even), r2, r) + 1) * math.Float64frombits(math.Float64bits(shifted)<<52))
+	tail := cubic(1./720, 1./5040, 1./40320, cubic(1./362880, 1./3628800, 1./39916800, 1./479001600, r), r)
+	return float64(cubic(1, 1, 1./2, cubic(1./6, 1./24, 1./120, tail, r), r) * math.Float64frombits(math.Float64bits(shifted)<<52))
 }
 
-func quadratic(a, b, c, x float64) float64 { return math.FMA(math.FMA(c, x, b), x, a) }
-
-func cubic(a, b, c, d, x float64) float64 { return math.FMA(quadratic(b, c, d, x), x, a) }
+func cubic(a, b, c, d, x float64) float64 { return math.FMA(math.FMA(math.FMA(d, x, c), x, b), x, a) }
 
 // log splits x into a power of two and a factor near 1.
 func log(x float64) float64 {
@@ -107,8 +103,6 @@ func log(x float64) float64 {
 // twiceAtanh returns log((1+s)/(1-s)) for |s| up to 1/3.
 func twiceAtanh(s float64) float64 {
 	x := float64(s * s)
-	x2 := float64(x * x)
-	even := cubic(2, 2./5, 2./9, quadratic(2./13, 2./17, quadratic(2./21, 2./25, 2./29, x2), x2), x2)
-	odd := cubic(2./3, 2./7, 2./11, quadratic(2./15, 2./19, quadratic(2./23, 2./27, 2./31, x2), x2), x2)
-	return float64(math.FMA(odd, x, even) * s)
+	tail := cubic(2./19, 2./21, 2./23, cubic(2./25, 2./27, 2./29, 2./31, x), x)
+	return float64(cubic(2, 2./3, 2./5, cubic(2./7, 2./9, 2./11, cubic(2./13, 2./15, 2./17, tail, x), x), x) * s)
 }

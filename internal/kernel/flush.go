@@ -54,3 +54,32 @@ func FlushWide(histogram, cells []int64) {
 	}
 	clear(cells)
 }
+
+// Margins takes a table of cells, of width words each, whose rows are run words
+// long. It sets sums to each row's total, and the first row to each column's. It
+// may overwrite CellLanes more words, for which the table needs the capacity.
+func Margins(sums, table []int64, run, width int) {
+	_, _ = sums[len(table)/run*width-1], table[:len(table)+CellLanes]
+	if marginsVector(sums, table, run, width, &leadingLanes[CellLanes-run%CellLanes]) > 0 {
+		return
+	}
+	first := table[:run]
+	for lo := 0; lo < len(table); lo, sums = lo+run, sums[width:] {
+		var even, odd int64
+		row, i := table[lo:][:run], 0
+		for ; i+1 < len(row); i += 2 {
+			even, odd = even+row[i], odd+row[i+1]
+		}
+		if i < len(row) {
+			even += row[i]
+		}
+		if sums[0] = even + odd; width == 2 {
+			sums[0], sums[1] = even, odd
+		}
+		for i := 0; i < len(row) && lo > 0; i++ {
+			first[i] += row[i]
+		}
+	}
+}
+
+var leadingLanes = [2 * CellLanes]int64{-1, -1, -1, -1, -1, -1, -1, -1}

@@ -67,3 +67,19 @@ func flushWideVector(gradients, masses, cells []int64) int {
 	}
 	return 0
 }
+
+//go:noescape
+func marginsAVX2(sums, table []int64, run, width int, tail *int64) int
+
+//go:noescape
+func marginsAVX512(sums, table []int64, run, width int, tail *int64) int
+
+func marginsVector(sums, table []int64, run, width int, tail *int64) int {
+	switch active {
+	case AVX512:
+		return marginsAVX512(sums, table, run, width, tail)
+	case AVX2:
+		return marginsAVX2(sums, table, run, width, tail)
+	}
+	return 0
+}

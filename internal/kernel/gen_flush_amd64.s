@@ -553,3 +553,151 @@ DATA cbc92411b29dd97ce<>+40(SB)/8, $0x000000000000000b
 DATA cbc92411b29dd97ce<>+48(SB)/8, $0x000000000000000d
 DATA cbc92411b29dd97ce<>+56(SB)/8, $0x000000000000000f
 GLOBL cbc92411b29dd97ce<>(SB), RODATA|NOPTR, $64
+
+// func marginsAVX2(sums []int64, table []int64, run int, width int, tail *int64) int
+// Requires: AVX, AVX2
+TEXT ·marginsAVX2(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ run+48(FP), DX
+	MOVQ width+56(FP), BX
+	MOVQ tail+64(FP), SI
+	MOVQ table_len+32(FP), DI
+	LEAQ (CX)(DI*8), DI
+	MOVQ CX, R8
+
+l1:
+	VMOVUPD cdc6eda1a20e45119<>+0(SB), Y0
+	MOVQ    $0x00000000, R9
+	LEAQ    -8(DX), R10
+	CMPQ    R9, R10
+	JG      l4
+
+l3:
+	VPADDQ (R8)(R9*8), Y0, Y0
+	VPADDQ 32(R8)(R9*8), Y0, Y0
+	ADDQ   $0x00000008, R9
+	CMPQ   R9, R10
+	JLE    l3
+
+l4:
+	VMOVUPD      (SI), Y1
+	VANDPD       (R8)(R9*8), Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVUPD      32(SI), Y1
+	VANDPD       32(R8)(R9*8), Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDQ       X1, X0, X0
+	CMPQ         BX, $0x01
+	JEQ          l2
+	VMOVDQU      X0, (AX)
+	JMP          l5
+
+l2:
+	VPSHUFD $0x4e, X0, X1
+	VPADDQ  X1, X0, X0
+	VMOVQ   X0, (AX)
+
+l5:
+	LEAQ (AX)(BX*8), AX
+	LEAQ (R8)(DX*8), R8
+	CMPQ R8, DI
+	JCS  l1
+	LEAQ 3(DX), AX
+	MOVQ $0x00000000, BX
+	LEAQ -4(AX), AX
+	CMPQ BX, AX
+	JG   l7
+
+l6:
+	VMOVUPD cdc6eda1a20e45119<>+0(SB), Y0
+	MOVQ    CX, SI
+
+l8:
+	VPADDQ  (SI)(BX*8), Y0, Y0
+	LEAQ    (SI)(DX*8), SI
+	CMPQ    SI, DI
+	JCS     l8
+	VMOVUPD Y0, (CX)(BX*8)
+	ADDQ    $0x00000004, BX
+	CMPQ    BX, AX
+	JLE     l6
+
+l7:
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func marginsAVX512(sums []int64, table []int64, run int, width int, tail *int64) int
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·marginsAVX512(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ table_base+24(FP), CX
+	MOVQ run+48(FP), DX
+	MOVQ width+56(FP), BX
+	MOVQ tail+64(FP), SI
+	MOVQ table_len+32(FP), DI
+	LEAQ (CX)(DI*8), DI
+	MOVQ CX, R8
+
+l1:
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z0
+	MOVQ         $0x00000000, R9
+	LEAQ         -8(DX), R10
+	CMPQ         R9, R10
+	JG           l4
+
+l3:
+	VPADDQ (R8)(R9*8), Z0, Z0
+	ADDQ   $0x00000008, R9
+	CMPQ   R9, R10
+	JLE    l3
+
+l4:
+	VMOVUPD       (SI), Z1
+	VANDPD        (R8)(R9*8), Z1, Z1
+	VPADDQ        Z1, Z0, Z0
+	VALIGNQ       $0x04, Z0, Z0, Z1
+	VPADDQ        Z1, Z0, Z0
+	VEXTRACTI32X4 $0x01, Z0, X1
+	VPADDQ        X1, X0, X0
+	CMPQ          BX, $0x01
+	JEQ           l2
+	VMOVDQU       X0, (AX)
+	JMP           l5
+
+l2:
+	VPSHUFD $0x4e, X0, X1
+	VPADDQ  X1, X0, X0
+	VMOVQ   X0, (AX)
+
+l5:
+	LEAQ (AX)(BX*8), AX
+	LEAQ (R8)(DX*8), R8
+	CMPQ R8, DI
+	JCS  l1
+	LEAQ 7(DX), AX
+	MOVQ $0x00000000, BX
+	LEAQ -8(AX), AX
+	CMPQ BX, AX
+	JG   l7
+
+l6:
+	VPBROADCASTQ cdc6eda1a20e45119<>+0(SB), Z0
+	MOVQ         CX, SI
+
+l8:
+	VPADDQ  (SI)(BX*8), Z0, Z0
+	LEAQ    (SI)(DX*8), SI
+	CMPQ    SI, DI
+	JCS     l8
+	VMOVUPD Z0, (CX)(BX*8)
+	ADDQ    $0x00000008, BX
+	CMPQ    BX, AX
+	JLE     l6
+
+l7:
+	MOVQ BX, ret+72(FP)
+	VZEROUPPER
+	RET

@@ -13,3 +13,5 @@ func flushNarrowVector(gradients, masses, cells []int64, gradientShift, countBit
 func flushMoreVector(gradients, masses, cells []int64, gradientShift, countBits uint64) int { return 0 }
 
 func flushWideVector(gradients, masses, cells []int64) int { return 0 }
+
+func marginsVector(sums, table []int64, run, width int, tail *int64) int { return 0 }

@@ -105,18 +105,18 @@ func TestExpAndLogAreAccurate(t *testing.T) {
 func TestSumKernelsMatchGo(t *testing.T) {
 	sameOnEverySet(t, func(r *rand.Rand, n int) string {
 		x := normals(r, n, 1e3)
-		signed, largest := SumDigits(x, 0, false)
-		unsigned, same := SumDigits(x, 0, true)
+		high, middle, low, largest := SumDigits(x, 0, false)
+		sizeHigh, sizeMiddle, sizeLow, same := SumDigits(x, 0, true)
 		if largest != MaxAbs(x) || same != largest {
 			t.Errorf("%v finds %v, %v and %v to be the largest term", Active(), largest, same, MaxAbs(x))
 		}
 		if n > 0 {
 			x[r.IntN(n)] = math.Inf(-1)
-			if _, size := SumDigits(x, 0, false); !math.IsNaN(size) || !math.IsNaN(MaxAbs(x)) {
+			if _, _, _, size := SumDigits(x, 0, false); !math.IsNaN(size) || !math.IsNaN(MaxAbs(x)) {
 				t.Errorf("%v misses an infinity", Active())
 			}
 		}
-		return fmt.Sprint(signed, unsigned, largest)
+		return fmt.Sprint(high, middle, low, sizeHigh, sizeMiddle, sizeLow, largest)
 	})
 }
 
@@ -175,7 +175,9 @@ func TestHistogramKernelsMatchGo(t *testing.T) {
 			if same, at := scan.Best(fromWide, 0, 0, math.Nextafter(score, 0)); same != score || at != bin {
 				t.Fatalf("%v: a floor just under the best score %v hides it", Active(), score)
 			}
-			text += fmt.Sprint(score, bin) + fmt.Sprint(scan.Best(fromWide, fromWide[0], fromWide[256], score*2*r.Float64()))
+			order, keys := LevelOrder{0.3, 2, 11}, fenced[uint64](t, 256, 0)
+			gain, used := order.Keys(keys, fromWide)
+			text += fmt.Sprint(gain, used, keys, score, bin) + fmt.Sprint(scan.Best(fromWide, fromWide[0], fromWide[256], score*2*r.Float64()))
 		}
 		if slices.Max(narrow)|slices.Min(narrow)|slices.Max(wide)|slices.Min(wide) != 0 {
 			t.Errorf("%v: flushing leaves cells set", Active())
@@ -184,6 +186,19 @@ func TestHistogramKernelsMatchGo(t *testing.T) {
 		SubInts(fromWide[:n/2], pairs)
 		ShiftInts(fromWide[:n/2], -7)
 		return fmt.Sprint(text, words, fromNarrow, fromWide)
+	})
+}
+
+func TestMarginsMatchGo(t *testing.T) {
+	sameOnEverySet(t, func(r *rand.Rand, n int) string {
+		rows, width := 1+r.IntN(5), 1+r.IntN(2)
+		run := width * (1 + n%37)
+		table, sums := fenced[int64](t, rows*run, CellLanes), fenced[int64](t, rows*width, 0)
+		for i := range table {
+			table[i] = r.Int64()
+		}
+		Margins(sums, table, run, width)
+		return fmt.Sprint(sums, table[:run])
 	})
 }
 

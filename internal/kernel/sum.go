@@ -25,7 +25,7 @@ func finiteOrNaN(bits uint64) float64 {
 // SumDigits cuts each term, or its magnitude, into whole multiples of 2^exponent,
 // 2^(exponent-32) and 2^(exponent-64), and totals those. It also returns MaxAbs:
 // the digits mean nothing unless that is below 2^(exponent+51).
-func SumDigits(terms []float64, exponent int, magnitudes bool) (digits [3]int64, largest float64) {
+func SumDigits(terms []float64, exponent int, magnitudes bool) (high, middle, low int64, largest float64) {
 	shift0 := math.Float64frombits(uint64(exponent+52+1023)<<52 | 1<<51)
 	shift1, shift2 := float64(shift0*0x1p-32), float64(shift0*0x1p-64)
 	keep := ^uint64(0)
@@ -37,15 +37,14 @@ func SumDigits(terms []float64, exponent int, magnitudes bool) (digits [3]int64,
 	d0, d1, d2, bits := sums[0], sums[1], sums[2], sums[3]
 	for _, v := range terms[done:] {
 		v, bits = math.Float64frombits(math.Float64bits(v)&keep), max(bits, math.Float64bits(v)&^signBit)
-		high := v + shift0
-		v -= high - shift0
-		middle := v + shift1
-		v -= middle - shift1
-		d0 += math.Float64bits(high)
-		d1 += math.Float64bits(middle)
+		first := v + shift0
+		v -= first - shift0
+		second := v + shift1
+		v -= second - shift1
+		d0 += math.Float64bits(first)
+		d1 += math.Float64bits(second)
 		d2 += math.Float64bits(v + shift2)
 	}
 	n := uint64(len(terms))
-	digits = [3]int64{int64(d0 - n*math.Float64bits(shift0)), int64(d1 - n*math.Float64bits(shift1)), int64(d2 - n*math.Float64bits(shift2))}
-	return digits, finiteOrNaN(bits)
+	return int64(d0 - n*math.Float64bits(shift0)), int64(d1 - n*math.Float64bits(shift1)), int64(d2 - n*math.Float64bits(shift2)), finiteOrNaN(bits)
 }

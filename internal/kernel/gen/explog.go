@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -16,7 +17,7 @@ func explog(f *family) {
 		e.eachBundle([]string{"dst", "x"}, func(b bundler, at []bundle) { b.store(b.exp(b.load(at[1])), at[0]) })
 	})
 	f.kernel("log", "dst, x []float64", func(e *emitter) {
-		e.eachBundle([]string{"dst", "x"}, func(b bundler, at []bundle) { b.store(b.log(b.load(at[1])), at[0]) })
+		e.eachBundle([]string{"dst", "x"}, func(b bundler, at []bundle) { b.store(b.log(at[1]), at[0]) })
 	})
 	f.kernel("expBelow", "dst, totals, x, tops []float64", func(e *emitter) {
 		e.eachBundle([]string{"dst", "totals", "x", "tops"}, func(b bundler, at []bundle) {
@@ -50,19 +51,20 @@ func (b bundler) lesserOdds(scores bundle) bundle {
 
 func (b bundler) logisticValue(dst, labels, scores, odds bundle) {
 	e := b.e
-	curve := b.twiceAtanh(b.do(e.div, odds, b.do(e.add, odds, b.float(2))))
-	score := b.load(scores)
-	b.store(b.do(e.add, b.do(e.sub, b.do(e.max, score, b.float(0)), b.do(e.mul, score, labels)), curve), dst)
+	for v, curve := range b.twiceAtanh(b.do(e.div, odds, b.do(e.add, odds, b.float(2)))) {
+		score := e.load(scores[v])
+		e.VMOVUPD(e.add(e.sub(e.max(score, e.float(0)), e.mul(score, labels[v])), curve), dst[v])
+	}
 }
 
 func (b bundler) logisticDerivatives(gradients, curvatures, labels, scores, odds bundle) {
 	e := b.e
-	likelier := b.do(e.div, b.load(b.float(1)), b.do(e.add, odds, b.float(1)))
-	rarer := b.do(e.mul, odds, likelier)
-	b.store(b.do(e.mul, rarer, likelier), curvatures)
-	sign := b.do(e.and, b.load(scores), b.bits(signBit))
-	predicted := b.do(e.max, b.do(e.or, sign, b.float(1)), b.float(0))
-	b.store(b.do(e.sub, b.do(e.sub, predicted, labels), b.do(e.xor, rarer, sign)), gradients)
+	for v, likelier := range b.do(e.div, b.load(b.float(1)), b.do(e.add, odds, b.float(1))) {
+		rarer, sign := e.mul(odds[v].(vector), likelier), e.and(e.load(scores[v]), e.table(signBit))
+		e.VMOVUPD(e.mul(rarer, likelier), curvatures[v])
+		predicted := e.max(e.or(sign, e.float(1)), e.float(0))
+		e.VMOVUPD(e.sub(e.sub(predicted, labels[v]), e.xor(rarer, sign)), gradients[v])
+	}
 }
 
 // A bundle is several independent vectors that take each step in turn, which
@@ -81,7 +83,7 @@ func (e *emitter) eachBundle(names []string, body func(b bundler, at []bundle)) 
 	for k, slice := range names {
 		bases[k] = e.base(slice)
 	}
-	for _, size := range []int{e.lanes / 2, 1} {
+	for _, size := range []int{e.lanes, 1} {
 		count := e.loop(left, size*e.lanes, func(i reg.Register) {
 			at := make([]bundle, len(bases))
 			for k, base := range bases {
@@ -138,18 +140,13 @@ func (b bundler) fma(x, y, z bundle) bundle {
 	return x
 }
 
-// polynomial takes the even and the odd of its ascending terms in two chains, as
-// the Go forms spell out.
-func (b bundler) polynomial(terms []float64, x, square bundle) bundle {
-	var chains [2]bundle
-	for i := len(terms) - 1; i >= 0; i-- {
-		if term := b.float(terms[i]); chains[i%2] == nil {
-			chains[i%2] = b.load(term)
-		} else {
-			b.fma(chains[i%2], square, term)
-		}
+// polynomial takes ascending terms.
+func (b bundler) polynomial(terms []float64, x bundle) bundle {
+	sum := b.load(b.float(terms[len(terms)-1]))
+	for _, term := range slices.Backward(terms[:len(terms)-1]) {
+		b.fma(sum, x, b.float(term))
 	}
-	return b.fma(chains[1], x, chains[0])
+	return sum
 }
 
 const expLimit = 708
@@ -162,26 +159,29 @@ func (b bundler) exp(x bundle) bundle {
 func (b bundler) expOfNegative(x bundle) bundle {
 	const ln2High = 0x1.62e42feep-1
 	e := b.e
-	var series []float64
-	for n, factorial := 2.0, 2.0; n <= 12; n, factorial = n+1, factorial*(n+1) {
+	series := []float64{1}
+	for n, factorial := 1.0, 1.0; n <= 12; n, factorial = n+1, factorial*(n+1) {
 		series = append(series, 1/factorial)
 	}
 	x = b.do(e.max, b.load(b.float(-expLimit)), x)
 	shifted := b.fma(b.load(b.float(math.Log2E)), x, b.float(roundingShift+1023))
-	k := b.do(e.sub, shifted, b.float(roundingShift+1023))
-	r := b.fma(b.load(b.float(ln2High-math.Ln2)), k, b.fma(b.load(b.float(-ln2High)), k, x))
-	square := b.do(e.mul, r, r)
+	r := x
+	for v, k := range b.do(e.sub, shifted, b.float(roundingShift+1023)) {
+		e.VFMADD231PD(e.float(-ln2High), k, r[v])
+		e.VFMADD231PD(e.float(ln2High-math.Ln2), k, r[v])
+	}
 	power := b.each(func(v int) op { return e.shiftLeft(shifted[v].(vector), 52) })
-	return b.do(e.mul, b.do(e.add, b.fma(b.polynomial(series, r, square), square, r), b.float(1)), power)
+	return b.do(e.mul, b.polynomial(series, r), power)
 }
 
 func (b bundler) log(x bundle) bundle {
 	const one, rootHalf = 0x3ff0000000000000, 0x3fe6a09e667f3bcd
 	e := b.e
-	moved := b.do(e.addInt, x, b.bits(one-rootHalf))
+	moved := b.do(e.addInt, b.load(x), b.bits(one-rootHalf))
 	m := b.do(e.addInt, b.do(e.and, moved, b.bits(1<<52-1)), b.bits(rootHalf))
+	near := b.twiceAtanh(b.each(func(v int) op { return e.div(e.sub(m[v].(vector), e.float(1)), e.add(m[v].(vector), e.float(1))) }))
+	moved = b.do(e.addInt, b.load(x), b.bits(one-rootHalf)) // again, to spare the registers
 	exponent := b.each(func(v int) op { return e.sub(e.smallToFloat(e.shiftRight(moved[v].(vector), 52)), e.float(1023)) })
-	near := b.twiceAtanh(b.do(e.div, b.do(e.sub, m, b.float(1)), b.do(e.add, m, b.float(1))))
 	return b.do(e.add, b.do(e.mul, exponent, b.float(math.Ln2)), near)
 }
 
@@ -190,6 +190,5 @@ func (b bundler) twiceAtanh(s bundle) bundle {
 	for i := range series {
 		series[i] = 2 / float64(2*i+1)
 	}
-	x := b.do(b.e.mul, s, s)
-	return b.do(b.e.mul, b.polynomial(series, x, b.do(b.e.mul, x, x)), s)
+	return b.do(b.e.mul, b.polynomial(series, b.do(b.e.mul, s, s)), s)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 func init() {
@@ -11,6 +12,7 @@ func init() {
 		f.kernel("flushNarrow", narrow, func(e *emitter) { flushNarrow(e, false) })
 		f.kernel("flushMore", narrow, func(e *emitter) { flushNarrow(e, true) })
 		f.kernel("flushWide", "gradients, masses, cells []int64", flushWide)
+		f.kernel("margins", "sums, table []int64, run, width int, tail *int64", margins)
 	}
 }
 
@@ -100,5 +102,56 @@ func flushWide(e *emitter) {
 		e.ADDQ(operand.U32(16*e.lanes), cells)
 		e.VMOVUPD(gradients, at[0])
 		e.VMOVUPD(masses, at[1])
+	}))
+}
+
+// margins masks the last eight words of each row by tail.
+func margins(e *emitter) {
+	sums, table, run, width, tail := e.base("sums"), e.base("table"), e.scalar("run"), e.scalar("width"), e.scalar("tail")
+	end := e.length("table")
+	e.LEAQ(mem{Base: table, Index: end, Scale: 8}, end)
+	eachRow := func(body func(row reg.Register)) {
+		row, next := e.GP64(), e.newLabel()
+		e.MOVQ(table, row)
+		e.mark(next)
+		body(row)
+		e.LEAQ(mem{Base: row, Index: run, Scale: 8}, row)
+		e.CMPQ(row, end)
+		e.JCS(next)
+	}
+	eachRow(func(row reg.Register) {
+		total, pair, single := e.zero(), e.XMM(), e.newLabel()
+		at := func(i reg.Register, lane int) mem { return mem{Base: row, Index: i, Scale: 8, Disp: 8 * lane} }
+		whole := e.loop(run, 8, func(i reg.Register) {
+			for lane := 0; lane < 8; lane += e.lanes {
+				e.VPADDQ(at(i, lane), total, total)
+			}
+		})
+		for lane := 0; lane < 8; lane += e.lanes {
+			e.VPADDQ(e.and(e.load(mem{Base: tail, Disp: 8 * lane}), at(whole, lane)), total, total)
+		}
+		if e.avx512() {
+			e.VPADDQ(e.slide(total, total, 4), total, total)
+		}
+		e.VPADDQ(e.quarter(total, 1), total.AsX(), pair)
+		stored := e.newLabel()
+		e.CMPQ(width, operand.U8(1))
+		e.JEQ(single)
+		e.VMOVDQU(pair, mem{Base: sums})
+		e.JMP(stored)
+		e.mark(single)
+		swapped := e.XMM()
+		e.VPSHUFD(operand.U8(0x4e), pair, swapped)
+		e.VPADDQ(swapped, pair, pair)
+		e.VMOVQ(pair, mem{Base: sums})
+		e.mark(stored)
+		e.LEAQ(mem{Base: sums, Index: width, Scale: 8}, sums)
+	})
+	padded := e.GP64()
+	e.LEAQ(mem{Base: run, Disp: e.lanes - 1}, padded)
+	e.finish(e.loop(padded, e.lanes, func(i reg.Register) {
+		total := e.zero()
+		eachRow(func(row reg.Register) { e.VPADDQ(mem{Base: row, Index: i, Scale: 8}, total, total) })
+		e.VMOVUPD(total, mem{Base: table, Index: i, Scale: 8})
 	}))
 }
