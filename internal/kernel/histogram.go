@@ -1,6 +1,9 @@
 package kernel
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 const (
 	// MaxColumns is the most columns that one pass over the rows adds up.
@@ -30,12 +33,25 @@ type BinMatrix struct {
 func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
 	picks := m.Picks
 	_ = cells[len(picks)*ColumnCells-1]
+	adjacent := m.adjacent()
 	for i := m.addVector(cells, words, rows, false); i < len(rows); i++ {
 		if i%touchedRows == 0 {
 			m.touch(words, 1, rows[i:])
 		}
 		word, bins, column := words[rows[i]], m.row(rows[i]), unsafe.Pointer(&cells[0])
 		j := 0
+		for ; adjacent && j+8 <= len(picks); j += 8 {
+			b, c := (*[8]uint8)(unsafe.Add(bins.first, int(picks[0])+j)), (*[8][ColumnCells]int64)(unsafe.Add(column, j*ColumnCells*8))
+			eight := binary.LittleEndian.Uint64(b[:])
+			c[0][uint8(eight)] += word
+			c[1][uint8(eight>>8)] += word
+			c[2][uint8(eight>>16)] += word
+			c[3][uint8(eight>>24)] += word
+			c[4][uint8(eight>>32)] += word
+			c[5][uint8(eight>>40)] += word
+			c[6][uint8(eight>>48)] += word
+			c[7][eight>>56] += word
+		}
 		for ; j+4 <= len(picks); j += 4 {
 			p, c := (*[4]uint8)(picks[j:]), (*[4][ColumnCells]int64)(unsafe.Add(column, j*ColumnCells*8))
 			c[0][bins.at(p[0])] += word
@@ -49,6 +65,8 @@ func (m *BinMatrix) AddNarrow(cells, words []int64, rows []uint32) {
 	}
 }
 
+func (m *BinMatrix) adjacent() bool { return int(m.Picks[len(m.Picks)-1]-m.Picks[0]) < len(m.Picks) }
+
 // addVector offers the rows to the vector form that suits the picks.
 func (m *BinMatrix) addVector(cells, words []int64, rows []uint32, wide bool) int {
 	if len(rows) == 0 {
@@ -56,7 +74,7 @@ func (m *BinMatrix) addVector(cells, words []int64, rows []uint32, wide bool) in
 	}
 	_ = rows[:len(rows)+RowSlack]
 	first, columns := m.Picks[0], len(m.Picks)
-	if int(m.Picks[columns-1]-first) < columns {
+	if m.adjacent() {
 		if wide {
 			return addWideVector(cells, words, rows, m.Bins[first:], m.Stride, columns)
 		}
@@ -88,8 +106,12 @@ const touchedRows = 128
 //
 //go:noinline
 func (m *BinMatrix) touch(words []int64, width int, rows []uint32) (sum int64) {
+	rows = rows[:min(len(rows), touchedRows)]
+	if rows[len(rows)-1]-rows[0] < 2*touchedRows {
+		return 0 // the processor foresees rows this close
+	}
 	bins, stride := m.Bins, m.Stride
-	for _, row := range rows[:min(len(rows), touchedRows)] {
+	for _, row := range rows {
 		sum += int64(bins[int(row)*stride]) + words[width*int(row)]
 	}
 	return sum

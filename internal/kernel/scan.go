@@ -22,16 +22,16 @@ type Scan struct {
 // or 0 if the split is not allowed. This form does not cancel when both sides
 // have a large common mean.
 func (s *Scan) Score(leftGradient, leftMass int64) float64 {
-	above, below := s.fraction(leftGradient, leftMass)
-	return above / below
-}
-
-func (s *Scan) fraction(leftGradient, leftMass int64) (above, below float64) {
 	bits := s.CountBits & 63
 	rows, curvature := leftMass&(1<<bits-1), float64(leftMass>>bits)
 	if rows < s.MinRows || rows > s.MaxRows || curvature < s.MinCurvature || curvature > s.MaxCurvature {
-		return 0, 1
+		return 0
 	}
+	above, below := s.fraction(leftGradient, curvature)
+	return above / below
+}
+
+func (s *Scan) fraction(leftGradient int64, curvature float64) (above, below float64) {
 	left := curvature + s.Penalty
 	difference := math.FMA(float64(leftGradient), s.Curvature, -float64(s.Gradient*left))
 	return difference * difference, left * (s.Curvature - left)
@@ -49,10 +49,18 @@ func (s *Scan) Best(histogram []int64, skipGradient, skipMass int64, floor float
 	}
 	var best [2]float64
 	if bestThresholdVector(gradients, masses, fields, skipGradient, skipMass, &best) == 0 {
-		least := floor * underRounding
+		least, bits := floor*underRounding, s.CountBits&63
 		for i, mass := range masses {
-			if above, below := s.fraction(gradients[i]-skipGradient, mass-skipMass); above > least*below && above/below > best[0] {
-				best, least = [2]float64{above / below, float64(i)}, above/below*underRounding
+			gradient, mass := gradients[i]-skipGradient, mass-skipMass
+			if rows := mass & (1<<bits - 1); rows < s.MinRows {
+				continue
+			} else if rows > s.MaxRows {
+				break
+			}
+			if above, below := s.fraction(gradient, float64(mass>>bits)); above > least*below {
+				if score := s.Score(gradient, mass); score > best[0] {
+					best, least = [2]float64{score, float64(i)}, score*underRounding
+				}
 			}
 		}
 	}
