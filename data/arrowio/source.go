@@ -17,6 +17,8 @@ import (
 type Source struct {
 	*columnar.Schema
 	threads int
+	// spare is the memory of earlier scans' pieces.
+	spare [][]decoder
 
 	// start begins a pass over the record batches. Its result returns nil after the last.
 	start func(fields []data.Field, positions []int) (next func() (*record, error))
@@ -50,7 +52,15 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 	var (
 		current    = new(record)
 		at, before int64
+		used       []*piece
 	)
+	defer func() {
+		for _, p := range used {
+			if !p.packed { // a packed record may be a whole table
+				s.spare = append(s.spare, p.decoders)
+			}
+		}
+	}()
 	return pipeline.Stages[piece]{
 		Next: func(p *piece) (bool, error) {
 			for at == current.rows {
@@ -59,6 +69,11 @@ func (s *Source) Scan(ctx context.Context, fields []data.Field, visit func(*data
 					return false, columnar.Damaged(s.Name(), err)
 				}
 				at = 0
+			}
+			if p.record == nil {
+				if used = append(used, p); len(s.spare) > 0 {
+					p.decoders, s.spare = s.spare[0], s.spare[1:]
+				}
 			}
 			p.record, p.lo, p.hi, p.before = current, at, min(at+int64(step), current.rows), before
 			if current.packed {
