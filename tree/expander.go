@@ -106,7 +106,7 @@ func (e *expander) build(rows, picked int, finish bool) {
 	}
 	e.builtRows, e.builds = picked, e.builds+1
 	e.parts = min(workers, len(e.cursors), picked/ranks/rowsPerPart)
-	if e.parts < 2 || e.sparse || len(e.groups) >= 4*workers {
+	if e.parts < max(2, min(workers, len(e.pieces))/2) || e.sparse || len(e.groups) >= 4*workers {
 		e.parts, e.isReady = 1, finish && ranks == 1
 		e.move(rows)
 		e.pool.Run(len(e.pieces), e.byColumnsTask)

@@ -24,9 +24,10 @@ type grower struct {
 	together     *expander
 	alone        []*expander // by worker; nil if every leaf is shared out
 
-	usable    []bool // the tree's columns
-	leafOf    []uint16
-	leafOfSet []uint16
+	lastWeakest float64 // the least gain in the last tree, in integer units; or 0
+	usable      []bool  // the tree's columns
+	leafOf      []uint16
+	leafOfSet   []uint16
 
 	// The mutex guards all that follows while workers expand leaves alone.
 	mutex      sync.Mutex
@@ -35,8 +36,6 @@ type grower struct {
 	queue      []*node // the leaves worth splitting, best last
 	splits     []Split
 	promising  []*node // oldest first
-	promise    float64 // the gain that makes a leaf promising
-	weakest    float64 // the least gain among the splits
 	histograms histogramPool
 	tooCoarse  bool
 	paused     bool
@@ -94,7 +93,7 @@ func (g *grower) start(sample []uint64, stream random.Stream) {
 	g.nodes = append(g.nodes[:0], node{lower: math.Inf(-1), upper: math.Inf(1), groups: math.MaxUint64, stream: stream.Fork(0), parent: -1})
 	root := &g.nodes[0]
 	g.leaves, g.queue, g.splits, g.tooCoarse = append(g.leaves[:0], root), g.queue[:0], g.splits[:0], false
-	g.promising, g.promise, g.weakest = g.promising[:0], promiseOverWeakest*g.packer.inUnits(g.weakest), math.Inf(1)
+	g.promising = g.promising[:0]
 	g.together.sample = sample
 	for _, e := range g.alone {
 		e.sample = sample
@@ -115,7 +114,7 @@ func (g *grower) commit() {
 		if g.tooCoarse = g.packer.narrow && n.best.gain < g.noise(n); g.tooCoarse || !n.expanded {
 			return
 		}
-		g.queue, g.weakest = g.queue[:len(g.queue)-1], min(g.weakest, n.split.Gain)
+		g.queue = g.queue[:len(g.queue)-1]
 		if n.parent >= 0 {
 			g.splits[n.parent].replace(^int32(n.leaf), int32(len(g.splits)))
 		}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -22,6 +23,7 @@ type puzzle struct {
 	gradients, weights []float64
 	sample             []uint64
 	watched            int
+	earlier            float64 // scales the gradients of the fit before, unless it is 0
 }
 
 func (p *puzzle) Round() int       { return 3 }
@@ -103,8 +105,11 @@ func (p *puzzle) fit(t *testing.T, l Learner, threads int) Tree {
 		t.Fatal(err)
 	}
 	var step learner.Step
-	for range 2 { // the second fit finds what the first left behind
-		if step, err = trainer.Fit(p); err != nil {
+	before := *p
+	before.gradients = make([]float64, n)
+	kernel.Scale(before.gradients, cmp.Or(p.earlier, 1), p.gradients)
+	for _, residuals := range []*puzzle{&before, p} { // the second fit finds what the first left behind
+		if step, err = trainer.Fit(residuals); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -289,6 +294,20 @@ func TestTreeIsTheSameHoweverItIsGrown(t *testing.T) {
 				if got := p.fit(t, l, []int{2, 3, 7}[i]); !reflect.DeepEqual(got, want) {
 					t.Errorf("%d rows, variant %d: the tree differs with %v kernels", rows, variant, set)
 				}
+			}
+		}
+	}
+}
+
+func TestTreeIsTheSameWhateverTheLastOneForetold(t *testing.T) {
+	p, l := everyStorage(rand.New(rand.NewPCG(3, 3)), 40_000), Plain()
+	l.Leaves, l.MinLeafRows = 60, 3
+	p.earlier = 1e-300 // no tree, and so no guess
+	want := p.fit(t, l, 1)
+	for _, p.earlier = range []float64{0.01, 0.7, 1.5, 100} {
+		for _, threads := range []int{1, 2, 16} {
+			if got := p.fit(t, l, threads); !reflect.DeepEqual(got, want) {
+				t.Errorf("the tree differs on %d threads after gradients %v times as large", threads, p.earlier)
 			}
 		}
 	}

@@ -6,18 +6,19 @@ import (
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
-// Leaves are expanded in the order that suits the caches and the workers. A leaf
-// that gains well over the last tree's weakest split is promising: it is almost
-// sure to be split, so it is expanded while its rows and histogram are still in
-// the cache. Small leaves go one to a worker, since they are too small to share out.
-const promiseOverWeakest = 1.25
+// Leaves are expanded in the order that suits the caches and the workers, which
+// the last tree's weakest split helps to foresee. A leaf that gains well over it
+// is promising, and is expanded while its rows and histogram are still in the cache.
+// One that gains well under it gives its histogram back. Small leaves go one to a
+// worker, since they are too small to share out.
+const promisingFrom, hopelessUnder = 1.25, 0.5
 
 // expandNext expands one leaf on all workers, or many small ones.
 func (g *grower) expandNext() {
 	g.promising = slices.DeleteFunc(g.promising, func(n *node) bool { return n.smaller != nil || !g.mayRunAhead() })
 	next := g.queue[len(g.queue)-1]
 	for _, n := range g.promising {
-		if !g.suitsOneWorker(n) || g.suitsOneWorker(next) || next.best.gain <= g.promise {
+		if !g.suitsOneWorker(n) || g.suitsOneWorker(next) || !g.isPromising(next) {
 			next = n
 		}
 	}
@@ -46,11 +47,17 @@ func (g *grower) begin(n *node) {
 func (g *grower) end(n *node, worker int) {
 	n.expanded = true
 	for _, child := range [...]*node{n.larger, n.smaller} {
-		if child.worker = worker; child.best.gain > g.promise && g.worthSplitting(child) {
+		if child.worker = worker; g.isPromising(child) {
 			g.promising = append(g.promising, child)
+		} else if child.best.gain < hopelessUnder*g.lastWeakest {
+			g.histograms.release(child)
 		}
 	}
 	g.commit()
+}
+
+func (g *grower) isPromising(n *node) bool {
+	return g.lastWeakest > 0 && n.best.gain > promisingFrom*g.lastWeakest && g.worthSplitting(n)
 }
 
 // mayRunAhead bounds the work and memory that a wrong promise can cost.
@@ -125,7 +132,7 @@ func (g *grower) claimQueued(worker int) (claimed *node) {
 }
 
 func (g *grower) suitsOneWorker(n *node) bool {
-	// In cell updates, which take a cycle each.
-	const mostWork = 1 << 20
-	return g.alone != nil && (n.expanded || g.together.work(int(g.rows(n.total))/3) < mostWork)
+	// In cell updates, which take a cycle each. Many workers would lack leaves sooner.
+	const mostForAll, leastWorthSharing = 1 << 21, 1 << 17
+	return g.alone != nil && (n.expanded || g.together.work(int(g.rows(n.total))/3) < max(mostForAll/len(g.alone), leastWorthSharing))
 }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -83,7 +84,7 @@ func (t *trainer) newGrower(l *layout, pool *team.Pool, cacheBytes int) *grower 
 	// Promising leaves may take a tree's worth of expansions, and every leaf one more.
 	sets := 3 * t.settings.Leaves
 	g := &grower{
-		settings: &t.settings, pool: pool, weakest: math.Inf(1), shards: make([]shard, len(l.peaks)), usable: make([]bool, len(l.columns)),
+		settings: &t.settings, pool: pool, shards: make([]shard, len(l.peaks)), usable: make([]bool, len(l.columns)),
 		nodes: make([]node, 0, 2*sets), leafOfSet: make([]uint16, sets),
 		histograms: histogramPool{size: l.histogramSize, left: cacheBytes / max(1, 8*l.histogramSize)},
 	}
@@ -135,6 +136,9 @@ func (t *trainer) fitOutput(g *grower, o *output) error {
 	for narrow, grown := true, false; !grown; narrow = false {
 		if !p.flat() {
 			p.pack(narrow)
+		}
+		if g.lastWeakest = 0; len(o.Splits) > 0 {
+			g.lastWeakest = p.inUnits(slices.MinFunc(o.Splits, func(a, b Split) int { return cmp.Compare(a.Gain, b.Gain) }).Gain)
 		}
 		grown = g.grow(t.residuals.Sample(), stream, o.leafOf)
 	}
