@@ -20,7 +20,7 @@ func (g *grower) scanRoot(root *node, stream random.Stream) {
 			alone.use(g.usable)
 		}
 	}
-	root.histogram = g.histograms.take(nil)
+	root.histogram, root.worker = g.histograms.take(len(g.alone), nil), len(g.alone)
 	e.built.histogram, e.sibling.histogram, e.rule.from = root.histogram, nil, 0
 	e.aim(nil)
 	e.build(e.rows, g.packer.rows.AllRows, false)

@@ -10,29 +10,34 @@ var histogramCacheBytes = 256 << 20
 type histogramPool struct {
 	size int
 	left int // that may still be made
-	free [][]int64
+	// free holds the spare histograms by the worker in whose cache they are. The
+	// last list is of those that all workers shared.
+	free  [][][]int64
+	spare int
 }
 
-func (p *histogramPool) hasRoom() bool { return len(p.free) > 0 || p.left > 0 }
+func (p *histogramPool) hasRoom() bool { return p.spare > 0 || p.left > 0 }
 
-func (p *histogramPool) take(queue []*node) []int64 {
+func (p *histogramPool) take(worker int, queue []*node) []int64 {
 	for i := 0; !p.hasRoom() && i < len(queue); i++ {
 		if queue[i].smaller == nil {
 			p.release(queue[i])
 		}
 	}
-	last := len(p.free) - 1
-	if last < 0 {
+	if p.spare == 0 {
 		p.left--
 		return memory.Make[int64](p.size)
 	}
-	histogram := p.free[last]
-	p.free = p.free[:last]
-	return histogram
+	for len(p.free[worker]) == 0 {
+		worker = (worker + 1) % len(p.free)
+	}
+	own := p.free[worker]
+	p.free[worker], p.spare = own[:len(own)-1], p.spare-1
+	return own[len(own)-1]
 }
 
 func (p *histogramPool) release(n *node) {
 	if n.histogram != nil {
-		p.free, n.histogram = append(p.free, n.histogram), nil
+		p.free[n.worker], p.spare, n.histogram = append(p.free[n.worker], n.histogram), p.spare+1, nil
 	}
 }

@@ -27,20 +27,20 @@ func (g *grower) expandNext() {
 		g.pool.Run(len(g.alone), g.workTask)
 		return
 	}
-	g.begin(next)
+	g.begin(next, len(g.alone))
 	g.expand(g.together, next)
-	g.end(next, 0)
+	g.end(next, len(g.alone))
 }
 
 // begin gives a leaf the children and histograms that its expansion fills in.
-func (g *grower) begin(n *node) {
+func (g *grower) begin(n *node, worker int) {
 	g.nodes = append(g.nodes, node{set: n.set}, node{set: len(g.nodes)/2 + 1})
 	n.larger, n.smaller = &g.nodes[len(g.nodes)-2], &g.nodes[len(g.nodes)-1]
 	if len(g.leaves)+1 < g.settings.Leaves {
-		n.smaller.histogram = g.histograms.take(g.queue)
+		n.smaller.histogram = g.histograms.take(worker, g.queue)
 	}
 	if n.larger.histogram = n.histogram; n.histogram == nil {
-		n.larger.histogram = g.histograms.take(g.queue)
+		n.larger.histogram = g.histograms.take(worker, g.queue)
 	}
 }
 
@@ -69,7 +69,7 @@ func (g *grower) mayRunAhead() bool {
 func (g *grower) work(worker, _ int) {
 	team.LockSoon(&g.mutex)
 	for n := g.claim(worker); n != nil; n = g.claim(worker) {
-		g.begin(n)
+		g.begin(n, worker)
 		g.mutex.Unlock()
 		g.expand(g.alone[worker], n)
 		team.LockSoon(&g.mutex)

@@ -86,7 +86,7 @@ func (t *trainer) newGrower(l *layout, pool *team.Pool, cacheBytes int) *grower 
 	g := &grower{
 		settings: &t.settings, pool: pool, shards: make([]shard, len(l.peaks)), usable: make([]bool, len(l.columns)),
 		nodes: make([]node, 0, 2*sets), leafOfSet: make([]uint16, sets),
-		histograms: histogramPool{size: l.histogramSize, left: cacheBytes / max(1, 8*l.histogramSize)},
+		histograms: histogramPool{size: l.histogramSize, free: make([][][]int64, pool.Size()+1), left: cacheBytes / max(1, 8*l.histogramSize)},
 	}
 	if t.settings.Direction == learner.Newton {
 		g.minCurvature, t.maxValue = t.rows.Loss.MinCurvature, t.rows.Loss.MaxStep
