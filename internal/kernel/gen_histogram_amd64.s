@@ -16,7 +16,8 @@ TEXT ·addNarrowAVX2(SB), NOSPLIT, $0-120
 	MOVQ    columns+104(FP), R8
 	CMPQ    R8, $0x20
 	JNE     l1
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000003e, R9
@@ -58,9 +59,9 @@ l4:
 	PREFETCHT1 31(R11)
 
 l6:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -179,7 +180,8 @@ l5:
 l1:
 	CMPQ    R8, $0x1f
 	JNE     l7
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000040, R9
@@ -221,9 +223,9 @@ l10:
 	PREFETCHT1 30(R11)
 
 l12:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -336,7 +338,8 @@ l11:
 l7:
 	CMPQ    R8, $0x1e
 	JNE     l13
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000042, R9
@@ -378,9 +381,9 @@ l16:
 	PREFETCHT1 29(R11)
 
 l18:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -491,7 +494,8 @@ l17:
 l13:
 	CMPQ    R8, $0x1d
 	JNE     l19
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000044, R9
@@ -533,9 +537,9 @@ l22:
 	PREFETCHT1 28(R11)
 
 l24:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -644,7 +648,8 @@ l23:
 l19:
 	CMPQ    R8, $0x1c
 	JNE     l25
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000047, R9
@@ -686,9 +691,9 @@ l28:
 	PREFETCHT1 27(R11)
 
 l30:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -795,7 +800,8 @@ l29:
 l25:
 	CMPQ    R8, $0x1b
 	JNE     l31
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000004a, R9
@@ -837,9 +843,9 @@ l34:
 	PREFETCHT1 26(R11)
 
 l36:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -940,7 +946,8 @@ l35:
 l31:
 	CMPQ    R8, $0x1a
 	JNE     l37
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000004c, R9
@@ -982,9 +989,9 @@ l40:
 	PREFETCHT1 25(R11)
 
 l42:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1083,7 +1090,8 @@ l41:
 l37:
 	CMPQ    R8, $0x19
 	JNE     l43
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000050, R9
@@ -1125,9 +1133,9 @@ l46:
 	PREFETCHT1 24(R11)
 
 l48:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1224,7 +1232,8 @@ l47:
 l43:
 	CMPQ    R8, $0x18
 	JNE     l49
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000053, R9
@@ -1266,9 +1275,9 @@ l52:
 	PREFETCHT1 23(R11)
 
 l54:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1363,7 +1372,8 @@ l53:
 l49:
 	CMPQ    R8, $0x17
 	JNE     l55
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000056, R9
@@ -1405,9 +1415,9 @@ l58:
 	PREFETCHT1 22(R11)
 
 l60:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1496,7 +1506,8 @@ l59:
 l55:
 	CMPQ    R8, $0x16
 	JNE     l61
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000005a, R9
@@ -1538,9 +1549,9 @@ l64:
 	PREFETCHT1 21(R11)
 
 l66:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1627,7 +1638,8 @@ l65:
 l61:
 	CMPQ    R8, $0x15
 	JNE     l67
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000005f, R9
@@ -1669,9 +1681,9 @@ l70:
 	PREFETCHT1 20(R11)
 
 l72:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1756,7 +1768,8 @@ l71:
 l67:
 	CMPQ    R8, $0x14
 	JNE     l73
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000064, R9
@@ -1798,9 +1811,9 @@ l76:
 	PREFETCHT1 19(R11)
 
 l78:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -1883,7 +1896,8 @@ l77:
 l73:
 	CMPQ    R8, $0x13
 	JNE     l79
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000069, R9
@@ -1925,9 +1939,9 @@ l82:
 	PREFETCHT1 18(R11)
 
 l84:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2004,7 +2018,8 @@ l83:
 l79:
 	CMPQ    R8, $0x12
 	JNE     l85
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000006f, R9
@@ -2046,9 +2061,9 @@ l88:
 	PREFETCHT1 17(R11)
 
 l90:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2123,7 +2138,8 @@ l89:
 l85:
 	CMPQ    R8, $0x11
 	JNE     l91
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000075, R9
@@ -2165,9 +2181,9 @@ l94:
 	PREFETCHT1 16(R11)
 
 l96:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2240,7 +2256,8 @@ l95:
 l91:
 	CMPQ    R8, $0x10
 	JNE     l97
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000007d, R9
@@ -2282,9 +2299,9 @@ l100:
 	PREFETCHT1 15(R11)
 
 l102:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2355,7 +2372,8 @@ l101:
 l97:
 	CMPQ    R8, $0x0f
 	JNE     l103
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000085, R9
@@ -2397,9 +2415,9 @@ l106:
 	PREFETCHT1 14(R11)
 
 l108:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2464,7 +2482,8 @@ l107:
 l103:
 	CMPQ    R8, $0x0e
 	JNE     l109
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000008e, R9
@@ -2506,9 +2525,9 @@ l112:
 	PREFETCHT1 13(R11)
 
 l114:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2571,7 +2590,8 @@ l113:
 l109:
 	CMPQ    R8, $0x0d
 	JNE     l115
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000099, R9
@@ -2613,9 +2633,9 @@ l118:
 	PREFETCHT1 12(R11)
 
 l120:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2676,7 +2696,8 @@ l119:
 l115:
 	CMPQ    R8, $0x0c
 	JNE     l121
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000a6, R9
@@ -2718,9 +2739,9 @@ l124:
 	PREFETCHT1 11(R11)
 
 l126:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2779,7 +2800,8 @@ l125:
 l121:
 	CMPQ    R8, $0x0b
 	JNE     l127
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000b5, R9
@@ -2821,9 +2843,9 @@ l130:
 	PREFETCHT1 10(R11)
 
 l132:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2876,7 +2898,8 @@ l131:
 l127:
 	CMPQ    R8, $0x0a
 	JNE     l133
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -2918,9 +2941,9 @@ l136:
 	PREFETCHT1 9(R11)
 
 l138:
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -2971,7 +2994,8 @@ l137:
 l133:
 	CMPQ    R8, $0x09
 	JNE     l139
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3013,9 +3037,9 @@ l142:
 	PREFETCHT1 8(R11)
 
 l144:
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3064,7 +3088,8 @@ l143:
 l139:
 	CMPQ    R8, $0x08
 	JNE     l145
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3106,9 +3131,9 @@ l148:
 	PREFETCHT1 7(R11)
 
 l150:
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3155,7 +3180,8 @@ l149:
 l145:
 	CMPQ    R8, $0x07
 	JNE     l151
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3197,9 +3223,9 @@ l154:
 	PREFETCHT1 6(R11)
 
 l156:
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3240,7 +3266,8 @@ l155:
 l151:
 	CMPQ    R8, $0x06
 	JNE     l157
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3282,9 +3309,9 @@ l160:
 	PREFETCHT1 5(R11)
 
 l162:
-	MOVL       36(DX)(R10*4), R11
+	MOVL       48(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       36(DX)(R10*4), R11
+	MOVL       48(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3323,7 +3350,8 @@ l161:
 l157:
 	CMPQ    R8, $0x05
 	JNE     l163
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3365,9 +3393,9 @@ l166:
 	PREFETCHT1 4(R11)
 
 l168:
-	MOVL       40(DX)(R10*4), R11
+	MOVL       52(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       40(DX)(R10*4), R11
+	MOVL       52(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3404,7 +3432,8 @@ l167:
 l163:
 	CMPQ    R8, $0x04
 	JNE     l169
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3446,9 +3475,9 @@ l172:
 	PREFETCHT1 3(R11)
 
 l174:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3483,7 +3512,8 @@ l173:
 l169:
 	CMPQ    R8, $0x03
 	JNE     l175
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3525,9 +3555,9 @@ l178:
 	PREFETCHT1 2(R11)
 
 l180:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3556,7 +3586,8 @@ l179:
 l175:
 	CMPQ    R8, $0x02
 	JNE     l181
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3598,9 +3629,9 @@ l184:
 	PREFETCHT1 1(R11)
 
 l186:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3627,7 +3658,8 @@ l185:
 l181:
 	CMPQ    R8, $0x01
 	JNE     l187
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -3669,9 +3701,9 @@ l190:
 	PREFETCHT1 (R11)
 
 l192:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -3701,7 +3733,7 @@ l187:
 
 // func addNarrowPickedAVX2(cells []int64, words []int64, rows []uint32, bins []uint8, stride int, columns int, picks *[64]uint8) int
 // Requires: AVX, AVX2, BMI2, CMOV, MMX+
-TEXT ·addNarrowPickedAVX2(SB), NOSPLIT, $96-128
+TEXT ·addNarrowPickedAVX2(SB), NOSPLIT, $160-128
 	MOVQ           cells_base+0(FP), AX
 	MOVQ           words_base+24(FP), CX
 	MOVQ           rows_base+48(FP), DX
@@ -3710,4488 +3742,5930 @@ TEXT ·addNarrowPickedAVX2(SB), NOSPLIT, $96-128
 	MOVQ           stride+96(FP), DI
 	MOVQ           columns+104(FP), R8
 	MOVQ           picks+112(FP), R9
+	LEAQ           31(SP), R10
+	ANDQ           $-32, R10
 	VMOVUPD        (R9), Y0
 	VMOVUPD        32(R9), Y1
 	CMPQ           R8, $0x20
 	JNE            l1
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000003e, R9
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l3
+	JGE            l2
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l2:
-	MOVL       (DX)(R10*4), R11
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l3
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l3:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l4
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l4:
+	MOVQ    $0x0000003e, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l6
+
+l5:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l2
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l5
 
-l3:
-	LEAQ -62(SI), R9
-	MOVQ $0x00000000, R10
+l6:
+	LEAQ -62(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l5
+	CMPQ R9, R11
+	JG   l8
 
-l4:
-	CMPQ       R10, R9
-	JGE        l6
-	MOVL       248(DX)(R10*4), R12
+l7:
+	CMPQ       R9, R8
+	JGE        l9
+	MOVL       248(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       248(DX)(R10*4), R12
+	MOVL       248(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l6:
-	MOVL           20(DX)(R10*4), R12
+l9:
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l10
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVL           24(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 50688(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 52800(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 54912(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 57024(AX)(R14*8)
-	MOVL           28(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 59136(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 61248(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 63360(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 65472(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l4
 
-l5:
-	MOVQ R10, ret+120(FP)
+l10:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVL    24(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 50688(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 52800(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 54912(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 57024(AX)(R14*8)
+	MOVL    28(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 59136(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 61248(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 63360(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 65472(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l7
+
+l8:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l1:
 	CMPQ           R8, $0x1f
-	JNE            l7
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000040, R9
+	JNE            l11
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l9
-
-l8:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l8
-
-l9:
-	LEAQ -64(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l11
-
-l10:
-	CMPQ       R10, R9
-	JGE        l12
-	MOVL       256(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       256(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l12
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l12:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVL           24(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 50688(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 52800(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 54912(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 57024(AX)(R14*8)
-	MOVBLZX        28(R8), R14
-	ADDQ           R13, 59136(AX)(R14*8)
-	MOVBLZX        29(R8), R14
-	ADDQ           R13, 61248(AX)(R14*8)
-	MOVBLZX        30(R8), R8
-	ADDQ           R13, 63360(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l10
-
-l11:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l7:
-	CMPQ           R8, $0x1e
-	JNE            l13
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000042, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l15
-
-l14:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l14
-
-l15:
-	LEAQ -66(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l17
-
-l16:
-	CMPQ       R10, R9
-	JGE        l18
-	MOVL       264(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       264(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l18:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l13
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVL           24(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 50688(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 52800(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 54912(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 57024(AX)(R14*8)
-	MOVBLZX        28(R8), R14
-	ADDQ           R13, 59136(AX)(R14*8)
-	MOVBLZX        29(R8), R8
-	ADDQ           R13, 61248(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l16
-
-l17:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l13:
-	CMPQ           R8, $0x1d
-	JNE            l19
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000044, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l21
+	JGE            l14
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l20:
-	MOVL       (DX)(R10*4), R11
+l14:
+	MOVQ    $0x00000040, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l16
+
+l15:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l20
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l15
 
-l21:
-	LEAQ -68(SI), R9
-	MOVQ $0x00000000, R10
+l16:
+	LEAQ -64(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l23
+	CMPQ R9, R11
+	JG   l18
 
-l22:
-	CMPQ       R10, R9
-	JGE        l24
-	MOVL       272(DX)(R10*4), R12
+l17:
+	CMPQ       R9, R8
+	JGE        l19
+	MOVL       256(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       272(DX)(R10*4), R12
+	MOVL       256(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l24:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVL           24(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 50688(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 52800(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 54912(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 57024(AX)(R14*8)
-	MOVBLZX        28(R8), R8
-	ADDQ           R13, 59136(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l22
-
-l23:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l19:
-	CMPQ           R8, $0x1c
-	JNE            l25
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000047, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l27
-
-l26:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l26
-
-l27:
-	LEAQ -71(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l29
-
-l28:
-	CMPQ       R10, R9
-	JGE        l30
-	MOVL       284(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       284(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l30:
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l20
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVL           24(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 50688(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 52800(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 54912(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 57024(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l28
 
-l29:
-	MOVQ R10, ret+120(FP)
+l20:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVL    24(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 50688(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 52800(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 54912(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 57024(AX)(R14*8)
+	MOVBLZX 28(R13), R14
+	ADDQ    R12, 59136(AX)(R14*8)
+	MOVBLZX 29(R13), R14
+	ADDQ    R12, 61248(AX)(R14*8)
+	MOVBLZX 30(R13), R13
+	ADDQ    R12, 63360(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l17
+
+l18:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l25:
-	CMPQ           R8, $0x1b
-	JNE            l31
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000004a, R9
+l11:
+	CMPQ           R8, $0x1e
+	JNE            l21
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l33
+	JGE            l22
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l32:
-	MOVL       (DX)(R10*4), R11
+l22:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l23
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l23:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l24
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l24:
+	MOVQ    $0x00000042, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l26
+
+l25:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l32
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l25
 
-l33:
-	LEAQ -74(SI), R9
-	MOVQ $0x00000000, R10
+l26:
+	LEAQ -66(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l35
+	CMPQ R9, R11
+	JG   l28
 
-l34:
-	CMPQ       R10, R9
-	JGE        l36
-	MOVL       296(DX)(R10*4), R12
+l27:
+	CMPQ       R9, R8
+	JGE        l29
+	MOVL       264(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       296(DX)(R10*4), R12
+	MOVL       264(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l36:
-	MOVL           20(DX)(R10*4), R12
+l29:
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l30
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVBLZX        24(R8), R14
-	ADDQ           R13, 50688(AX)(R14*8)
-	MOVBLZX        25(R8), R14
-	ADDQ           R13, 52800(AX)(R14*8)
-	MOVBLZX        26(R8), R8
-	ADDQ           R13, 54912(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l34
+
+l30:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVL    24(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 50688(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 52800(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 54912(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 57024(AX)(R14*8)
+	MOVBLZX 28(R13), R14
+	ADDQ    R12, 59136(AX)(R14*8)
+	MOVBLZX 29(R13), R13
+	ADDQ    R12, 61248(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l27
+
+l28:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l21:
+	CMPQ           R8, $0x1d
+	JNE            l31
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l32
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l32:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l33
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l33:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l34
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l34:
+	MOVQ    $0x00000044, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l36
 
 l35:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l35
+
+l36:
+	LEAQ -68(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l38
+
+l37:
+	CMPQ       R9, R8
+	JGE        l39
+	MOVL       272(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       272(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l39:
+	MOVL           32(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l40
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l40:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVL    24(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 50688(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 52800(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 54912(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 57024(AX)(R14*8)
+	MOVBLZX 28(R13), R13
+	ADDQ    R12, 59136(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l37
+
+l38:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l31:
-	CMPQ           R8, $0x1a
-	JNE            l37
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000004c, R9
+	CMPQ           R8, $0x1c
+	JNE            l41
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l39
-
-l38:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l38
-
-l39:
-	LEAQ -76(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l41
-
-l40:
-	CMPQ       R10, R9
-	JGE        l42
-	MOVL       304(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       304(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l42
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l42:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVBLZX        24(R8), R14
-	ADDQ           R13, 50688(AX)(R14*8)
-	MOVBLZX        25(R8), R8
-	ADDQ           R13, 52800(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l40
-
-l41:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l37:
-	CMPQ           R8, $0x19
-	JNE            l43
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000050, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l45
-
-l44:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l44
-
-l45:
-	LEAQ -80(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l47
-
-l46:
-	CMPQ       R10, R9
-	JGE        l48
-	MOVL       320(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       320(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l48:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l43
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 42240(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 44352(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 46464(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 48576(AX)(R14*8)
-	MOVBLZX        24(R8), R8
-	ADDQ           R13, 50688(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l46
-
-l47:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l43:
-	CMPQ           R8, $0x18
-	JNE            l49
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000053, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l51
+	JGE            l44
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l50:
-	MOVL       (DX)(R10*4), R11
+l44:
+	MOVQ    $0x00000047, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l46
+
+l45:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l50
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l45
 
-l51:
-	LEAQ -83(SI), R9
-	MOVQ $0x00000000, R10
+l46:
+	LEAQ -71(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l53
+	CMPQ R9, R11
+	JG   l48
 
-l52:
-	CMPQ       R10, R9
-	JGE        l54
-	MOVL       332(DX)(R10*4), R12
+l47:
+	CMPQ       R9, R8
+	JGE        l49
+	MOVL       284(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       332(DX)(R10*4), R12
+	MOVL       284(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l54:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVL           20(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 42240(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 44352(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 46464(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 48576(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l52
-
-l53:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l49:
-	CMPQ           R8, $0x17
-	JNE            l55
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000056, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l57
-
-l56:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l56
-
-l57:
-	LEAQ -86(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l59
-
-l58:
-	CMPQ       R10, R9
-	JGE        l60
-	MOVL       344(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       344(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l60:
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l50
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVBLZX        20(R8), R14
-	ADDQ           R13, 42240(AX)(R14*8)
-	MOVBLZX        21(R8), R14
-	ADDQ           R13, 44352(AX)(R14*8)
-	MOVBLZX        22(R8), R8
-	ADDQ           R13, 46464(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l58
 
-l59:
-	MOVQ R10, ret+120(FP)
+l50:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVL    24(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 50688(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 52800(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 54912(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 57024(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l47
+
+l48:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l55:
-	CMPQ           R8, $0x16
-	JNE            l61
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000005a, R9
+l41:
+	CMPQ           R8, $0x1b
+	JNE            l51
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l63
+	JGE            l52
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l62:
-	MOVL       (DX)(R10*4), R11
+l52:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l53
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l53:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l54
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l54:
+	MOVQ    $0x0000004a, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l56
+
+l55:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l62
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l55
 
-l63:
-	LEAQ -90(SI), R9
-	MOVQ $0x00000000, R10
+l56:
+	LEAQ -74(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l65
+	CMPQ R9, R11
+	JG   l58
 
-l64:
-	CMPQ       R10, R9
-	JGE        l66
-	MOVL       360(DX)(R10*4), R12
+l57:
+	CMPQ       R9, R8
+	JGE        l59
+	MOVL       296(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       360(DX)(R10*4), R12
+	MOVL       296(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l66:
-	MOVL           20(DX)(R10*4), R12
+l59:
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l60
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVBLZX        20(R8), R14
-	ADDQ           R13, 42240(AX)(R14*8)
-	MOVBLZX        21(R8), R8
-	ADDQ           R13, 44352(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l64
+
+l60:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVBLZX 24(R13), R14
+	ADDQ    R12, 50688(AX)(R14*8)
+	MOVBLZX 25(R13), R14
+	ADDQ    R12, 52800(AX)(R14*8)
+	MOVBLZX 26(R13), R13
+	ADDQ    R12, 54912(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l57
+
+l58:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l51:
+	CMPQ           R8, $0x1a
+	JNE            l61
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l62
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l62:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l63
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l63:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l64
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l64:
+	MOVQ    $0x0000004c, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l66
 
 l65:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l65
+
+l66:
+	LEAQ -76(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l68
+
+l67:
+	CMPQ       R9, R8
+	JGE        l69
+	MOVL       304(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       304(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l69:
+	MOVL           32(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l70
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l70:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVBLZX 24(R13), R14
+	ADDQ    R12, 50688(AX)(R14*8)
+	MOVBLZX 25(R13), R13
+	ADDQ    R12, 52800(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l67
+
+l68:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l61:
-	CMPQ           R8, $0x15
-	JNE            l67
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000005f, R9
+	CMPQ           R8, $0x19
+	JNE            l71
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l69
-
-l68:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l68
-
-l69:
-	LEAQ -95(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l71
-
-l70:
-	CMPQ       R10, R9
-	JGE        l72
-	MOVL       380(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       380(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l72
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l72:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 33792(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 35904(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 38016(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 40128(AX)(R14*8)
-	MOVBLZX        20(R8), R8
-	ADDQ           R13, 42240(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l70
-
-l71:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l67:
-	CMPQ           R8, $0x14
-	JNE            l73
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000064, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l75
-
-l74:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l74
-
-l75:
-	LEAQ -100(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l77
-
-l76:
-	CMPQ       R10, R9
-	JGE        l78
-	MOVL       400(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       400(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l78:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l73
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVL           16(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 33792(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 35904(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 38016(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 40128(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l76
-
-l77:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l73:
-	CMPQ           R8, $0x13
-	JNE            l79
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000069, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l81
+	JGE            l74
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l80:
-	MOVL       (DX)(R10*4), R11
+l74:
+	MOVQ    $0x00000050, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l76
+
+l75:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l80
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l75
 
-l81:
-	LEAQ -105(SI), R9
-	MOVQ $0x00000000, R10
+l76:
+	LEAQ -80(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l83
+	CMPQ R9, R11
+	JG   l78
 
-l82:
-	CMPQ       R10, R9
-	JGE        l84
-	MOVL       420(DX)(R10*4), R12
+l77:
+	CMPQ       R9, R8
+	JGE        l79
+	MOVL       320(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       420(DX)(R10*4), R12
+	MOVL       320(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l84:
-	MOVL           20(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVBLZX        16(R8), R14
-	ADDQ           R13, 33792(AX)(R14*8)
-	MOVBLZX        17(R8), R14
-	ADDQ           R13, 35904(AX)(R14*8)
-	MOVBLZX        18(R8), R8
-	ADDQ           R13, 38016(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l82
-
-l83:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l79:
-	CMPQ           R8, $0x12
-	JNE            l85
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000006f, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l87
-
-l86:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l86
-
-l87:
-	LEAQ -111(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l89
-
-l88:
-	CMPQ       R10, R9
-	JGE        l90
-	MOVL       444(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       444(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l90:
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l80
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVBLZX        16(R8), R14
-	ADDQ           R13, 33792(AX)(R14*8)
-	MOVBLZX        17(R8), R8
-	ADDQ           R13, 35904(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l88
 
-l89:
-	MOVQ R10, ret+120(FP)
+l80:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 42240(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 44352(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 46464(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 48576(AX)(R14*8)
+	MOVBLZX 24(R13), R13
+	ADDQ    R12, 50688(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l77
+
+l78:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l85:
-	CMPQ           R8, $0x11
-	JNE            l91
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000075, R9
+l71:
+	CMPQ           R8, $0x18
+	JNE            l81
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l93
+	JGE            l82
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l92:
-	MOVL       (DX)(R10*4), R11
+l82:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l83
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l83:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l84
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l84:
+	MOVQ    $0x00000053, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l86
+
+l85:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l92
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l85
 
-l93:
-	LEAQ -117(SI), R9
-	MOVQ $0x00000000, R10
+l86:
+	LEAQ -83(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l95
+	CMPQ R9, R11
+	JG   l88
 
-l94:
-	CMPQ       R10, R9
-	JGE        l96
-	MOVL       468(DX)(R10*4), R12
+l87:
+	CMPQ       R9, R8
+	JGE        l89
+	MOVL       332(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       468(DX)(R10*4), R12
+	MOVL       332(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l96:
-	MOVL           20(DX)(R10*4), R12
+l89:
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l90
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 25344(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 27456(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 29568(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 31680(AX)(R14*8)
-	MOVBLZX        16(R8), R8
-	ADDQ           R13, 33792(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l94
+
+l90:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVL    20(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 42240(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 44352(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 46464(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 48576(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l87
+
+l88:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l81:
+	CMPQ           R8, $0x17
+	JNE            l91
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l92
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l92:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l93
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l93:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l94
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l94:
+	MOVQ    $0x00000056, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l96
 
 l95:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l95
+
+l96:
+	LEAQ -86(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l98
+
+l97:
+	CMPQ       R9, R8
+	JGE        l99
+	MOVL       344(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       344(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l99:
+	MOVL           32(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l100
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l100:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVBLZX 20(R13), R14
+	ADDQ    R12, 42240(AX)(R14*8)
+	MOVBLZX 21(R13), R14
+	ADDQ    R12, 44352(AX)(R14*8)
+	MOVBLZX 22(R13), R13
+	ADDQ    R12, 46464(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l97
+
+l98:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l91:
-	CMPQ           R8, $0x10
-	JNE            l97
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000007d, R9
+	CMPQ           R8, $0x16
+	JNE            l101
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l99
-
-l98:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l98
-
-l99:
-	LEAQ -125(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l101
-
-l100:
-	CMPQ       R10, R9
-	JGE        l102
-	MOVL       500(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       500(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l102
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l102:
-	MOVL           24(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVL           12(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 25344(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 27456(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 29568(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 31680(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l100
-
-l101:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l97:
-	CMPQ           R8, $0x0f
-	JNE            l103
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000085, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l105
-
-l104:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l104
-
-l105:
-	LEAQ -133(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l107
-
-l106:
-	CMPQ       R10, R9
-	JGE        l108
-	MOVL       532(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       532(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l108:
-	MOVL           24(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l103
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVBLZX        12(R8), R14
-	ADDQ           R13, 25344(AX)(R14*8)
-	MOVBLZX        13(R8), R14
-	ADDQ           R13, 27456(AX)(R14*8)
-	MOVBLZX        14(R8), R8
-	ADDQ           R13, 29568(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l106
-
-l107:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l103:
-	CMPQ           R8, $0x0e
-	JNE            l109
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000008e, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l111
+	JGE            l104
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l110:
-	MOVL       (DX)(R10*4), R11
+l104:
+	MOVQ    $0x0000005a, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l106
+
+l105:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l110
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l105
 
-l111:
-	LEAQ -142(SI), R9
-	MOVQ $0x00000000, R10
+l106:
+	LEAQ -90(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l113
+	CMPQ R9, R11
+	JG   l108
 
-l112:
-	CMPQ       R10, R9
-	JGE        l114
-	MOVL       568(DX)(R10*4), R12
+l107:
+	CMPQ       R9, R8
+	JGE        l109
+	MOVL       360(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       568(DX)(R10*4), R12
+	MOVL       360(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l114:
-	MOVL           24(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVBLZX        12(R8), R14
-	ADDQ           R13, 25344(AX)(R14*8)
-	MOVBLZX        13(R8), R8
-	ADDQ           R13, 27456(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l112
-
-l113:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l109:
-	CMPQ           R8, $0x0d
-	JNE            l115
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000099, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l117
-
-l116:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l116
-
-l117:
-	LEAQ -153(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l119
-
-l118:
-	CMPQ       R10, R9
-	JGE        l120
-	MOVL       612(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       612(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l120:
-	MOVL           24(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l110
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 16896(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 19008(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 21120(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 23232(AX)(R14*8)
-	MOVBLZX        12(R8), R8
-	ADDQ           R13, 25344(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l118
 
-l119:
-	MOVQ R10, ret+120(FP)
+l110:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVBLZX 20(R13), R14
+	ADDQ    R12, 42240(AX)(R14*8)
+	MOVBLZX 21(R13), R13
+	ADDQ    R12, 44352(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l107
+
+l108:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l115:
-	CMPQ           R8, $0x0c
-	JNE            l121
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000a6, R9
+l101:
+	CMPQ           R8, $0x15
+	JNE            l111
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l123
+	JGE            l112
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l122:
-	MOVL       (DX)(R10*4), R11
+l112:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l113
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l113:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l114
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l114:
+	MOVQ    $0x0000005f, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l116
+
+l115:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l122
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l115
 
-l123:
-	LEAQ -166(SI), R9
-	MOVQ $0x00000000, R10
+l116:
+	LEAQ -95(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l125
+	CMPQ R9, R11
+	JG   l118
 
-l124:
-	CMPQ       R10, R9
-	JGE        l126
-	MOVL       664(DX)(R10*4), R12
+l117:
+	CMPQ       R9, R8
+	JGE        l119
+	MOVL       380(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       664(DX)(R10*4), R12
+	MOVL       380(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l126:
-	MOVL           24(DX)(R10*4), R12
+l119:
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l120
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVL           8(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 16896(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 19008(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 21120(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 23232(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l124
+
+l120:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 33792(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 35904(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 38016(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 40128(AX)(R14*8)
+	MOVBLZX 20(R13), R13
+	ADDQ    R12, 42240(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l117
+
+l118:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l111:
+	CMPQ           R8, $0x14
+	JNE            l121
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l122
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l122:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l123
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l123:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l124
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l124:
+	MOVQ    $0x00000064, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l126
 
 l125:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l125
+
+l126:
+	LEAQ -100(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l128
+
+l127:
+	CMPQ       R9, R8
+	JGE        l129
+	MOVL       400(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       400(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l129:
+	MOVL           32(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l130
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l130:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVL    16(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 33792(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 35904(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 38016(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 40128(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l127
+
+l128:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l121:
-	CMPQ           R8, $0x0b
-	JNE            l127
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000b5, R9
+	CMPQ           R8, $0x13
+	JNE            l131
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l129
-
-l128:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l128
-
-l129:
-	LEAQ -181(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l131
-
-l130:
-	CMPQ       R10, R9
-	JGE        l132
-	MOVL       724(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       724(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l132
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l132:
-	MOVL           24(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVBLZX        8(R8), R14
-	ADDQ           R13, 16896(AX)(R14*8)
-	MOVBLZX        9(R8), R14
-	ADDQ           R13, 19008(AX)(R14*8)
-	MOVBLZX        10(R8), R8
-	ADDQ           R13, 21120(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l130
-
-l131:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l127:
-	CMPQ           R8, $0x0a
-	JNE            l133
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l135
-
-l134:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l134
-
-l135:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l137
-
-l136:
-	CMPQ       R10, R9
-	JGE        l138
-	MOVL       800(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l138:
-	MOVL           28(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           28(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l133
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVBLZX        8(R8), R14
-	ADDQ           R13, 16896(AX)(R14*8)
-	MOVBLZX        9(R8), R8
-	ADDQ           R13, 19008(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l136
-
-l137:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l133:
-	CMPQ           R8, $0x09
-	JNE            l139
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l141
+	JGE            l134
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l140:
-	MOVL       (DX)(R10*4), R11
+l134:
+	MOVQ    $0x00000069, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l136
+
+l135:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l140
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l135
 
-l141:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l136:
+	LEAQ -105(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l143
+	CMPQ R9, R11
+	JG   l138
 
-l142:
-	CMPQ       R10, R9
-	JGE        l144
-	MOVL       800(DX)(R10*4), R12
+l137:
+	CMPQ       R9, R8
+	JGE        l139
+	MOVL       420(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       420(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l144:
-	MOVL           28(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           28(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, 8448(AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 10560(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 12672(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 14784(AX)(R14*8)
-	MOVBLZX        8(R8), R8
-	ADDQ           R13, 16896(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l142
-
-l143:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l139:
-	CMPQ           R8, $0x08
-	JNE            l145
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l147
-
-l146:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l146
-
-l147:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l149
-
-l148:
-	CMPQ       R10, R9
-	JGE        l150
-	MOVL       800(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l150:
-	MOVL           32(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           32(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l140
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVL           4(R8), R14
-	MOVBLZX        R14, R8
-	ADDQ           R13, 8448(AX)(R8*8)
-	RORXL          $0x08, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 10560(AX)(R8*8)
-	RORXL          $0x10, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 12672(AX)(R8*8)
-	RORXL          $0x18, R14, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 14784(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l148
 
-l149:
-	MOVQ R10, ret+120(FP)
+l140:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVBLZX 16(R13), R14
+	ADDQ    R12, 33792(AX)(R14*8)
+	MOVBLZX 17(R13), R14
+	ADDQ    R12, 35904(AX)(R14*8)
+	MOVBLZX 18(R13), R13
+	ADDQ    R12, 38016(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l137
+
+l138:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l145:
-	CMPQ           R8, $0x07
-	JNE            l151
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+l131:
+	CMPQ           R8, $0x12
+	JNE            l141
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l153
+	JGE            l142
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l152:
-	MOVL       (DX)(R10*4), R11
+l142:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l143
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l143:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l144
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l144:
+	MOVQ    $0x0000006f, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l146
+
+l145:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l152
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l145
 
-l153:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l146:
+	LEAQ -111(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l155
+	CMPQ R9, R11
+	JG   l148
 
-l154:
-	CMPQ       R10, R9
-	JGE        l156
-	MOVL       800(DX)(R10*4), R12
+l147:
+	CMPQ       R9, R8
+	JGE        l149
+	MOVL       444(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       444(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l156:
-	MOVL           32(DX)(R10*4), R12
+l149:
+	MOVL           32(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           32(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l150
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVBLZX        4(R8), R14
-	ADDQ           R13, 8448(AX)(R14*8)
-	MOVBLZX        5(R8), R14
-	ADDQ           R13, 10560(AX)(R14*8)
-	MOVBLZX        6(R8), R8
-	ADDQ           R13, 12672(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l154
+
+l150:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVBLZX 16(R13), R14
+	ADDQ    R12, 33792(AX)(R14*8)
+	MOVBLZX 17(R13), R13
+	ADDQ    R12, 35904(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l147
+
+l148:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l141:
+	CMPQ           R8, $0x11
+	JNE            l151
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l152
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l152:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l153
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l153:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l154
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l154:
+	MOVQ    $0x00000075, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l156
 
 l155:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l155
+
+l156:
+	LEAQ -117(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l158
+
+l157:
+	CMPQ       R9, R8
+	JGE        l159
+	MOVL       468(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       468(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l159:
+	MOVL           32(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l160
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l160:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 25344(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 27456(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 29568(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 31680(AX)(R14*8)
+	MOVBLZX 16(R13), R13
+	ADDQ    R12, 33792(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l157
+
+l158:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l151:
-	CMPQ           R8, $0x06
-	JNE            l157
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	CMPQ           R8, $0x10
+	JNE            l161
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l159
-
-l158:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l158
-
-l159:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l161
-
-l160:
-	CMPQ       R10, R9
-	JGE        l162
-	MOVL       800(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l162
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l162:
-	MOVL           36(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           36(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVBLZX        4(R8), R14
-	ADDQ           R13, 8448(AX)(R14*8)
-	MOVBLZX        5(R8), R8
-	ADDQ           R13, 10560(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l160
-
-l161:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l157:
-	CMPQ           R8, $0x05
-	JNE            l163
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l165
-
-l164:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l164
-
-l165:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l167
-
-l166:
-	CMPQ       R10, R9
-	JGE        l168
-	MOVL       800(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l168:
-	MOVL           40(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           40(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l163
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R14
-	MOVBLZX        R14, R15
-	ADDQ           R13, (AX)(R15*8)
-	RORXL          $0x08, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 2112(AX)(R15*8)
-	RORXL          $0x10, R14, R15
-	MOVBLZX        R15, R15
-	ADDQ           R13, 4224(AX)(R15*8)
-	RORXL          $0x18, R14, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 6336(AX)(R14*8)
-	MOVBLZX        4(R8), R8
-	ADDQ           R13, 8448(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l166
-
-l167:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l163:
-	CMPQ           R8, $0x04
-	JNE            l169
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l171
+	JGE            l164
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l170:
-	MOVL       (DX)(R10*4), R11
+l164:
+	MOVQ    $0x0000007d, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l166
+
+l165:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l170
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l165
 
-l171:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l166:
+	LEAQ -125(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l173
+	CMPQ R9, R11
+	JG   l168
 
-l172:
-	CMPQ       R10, R9
-	JGE        l174
-	MOVL       800(DX)(R10*4), R12
+l167:
+	CMPQ       R9, R8
+	JGE        l169
+	MOVL       500(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       500(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l174:
-	MOVL           48(DX)(R10*4), R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVL           (R8), R8
-	MOVBLZX        R8, R14
-	ADDQ           R13, (AX)(R14*8)
-	RORXL          $0x08, R8, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 2112(AX)(R14*8)
-	RORXL          $0x10, R8, R14
-	MOVBLZX        R14, R14
-	ADDQ           R13, 4224(AX)(R14*8)
-	RORXL          $0x18, R8, R8
-	MOVBLZX        R8, R8
-	ADDQ           R13, 6336(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l172
-
-l173:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l169:
-	CMPQ           R8, $0x03
-	JNE            l175
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l177
-
-l176:
-	MOVL       (DX)(R10*4), R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l176
-
-l177:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l179
-
-l178:
-	CMPQ       R10, R9
-	JGE        l180
-	MOVL       800(DX)(R10*4), R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l180:
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l170
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVBLZX        (R8), R14
-	ADDQ           R13, (AX)(R14*8)
-	MOVBLZX        1(R8), R14
-	ADDQ           R13, 2112(AX)(R14*8)
-	MOVBLZX        2(R8), R8
-	ADDQ           R13, 4224(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l178
 
-l179:
-	MOVQ R10, ret+120(FP)
+l170:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVL    12(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 25344(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 27456(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 29568(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 31680(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l167
+
+l168:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l175:
-	CMPQ           R8, $0x02
-	JNE            l181
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+l161:
+	CMPQ           R8, $0x0f
+	JNE            l171
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l183
+	JGE            l172
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l182:
-	MOVL       (DX)(R10*4), R11
+l172:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l173
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l173:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l174
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l174:
+	MOVQ    $0x00000085, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l176
+
+l175:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l182
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l175
 
-l183:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l176:
+	LEAQ -133(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l185
+	CMPQ R9, R11
+	JG   l178
 
-l184:
-	CMPQ       R10, R9
-	JGE        l186
-	MOVL       800(DX)(R10*4), R12
+l177:
+	CMPQ       R9, R8
+	JGE        l179
+	MOVL       532(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       532(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l186:
-	MOVL           48(DX)(R10*4), R12
+l179:
+	MOVL           36(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l180
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVBLZX        (R8), R14
-	ADDQ           R13, (AX)(R14*8)
-	MOVBLZX        1(R8), R8
-	ADDQ           R13, 2112(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l184
+
+l180:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVBLZX 12(R13), R14
+	ADDQ    R12, 25344(AX)(R14*8)
+	MOVBLZX 13(R13), R14
+	ADDQ    R12, 27456(AX)(R14*8)
+	MOVBLZX 14(R13), R13
+	ADDQ    R12, 29568(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l177
+
+l178:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l171:
+	CMPQ           R8, $0x0e
+	JNE            l181
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l182
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l182:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l183
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l183:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l184
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l184:
+	MOVQ    $0x0000008e, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l186
 
 l185:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l185
+
+l186:
+	LEAQ -142(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l188
+
+l187:
+	CMPQ       R9, R8
+	JGE        l189
+	MOVL       568(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       568(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l189:
+	MOVL           36(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           36(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l190
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l190:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVBLZX 12(R13), R14
+	ADDQ    R12, 25344(AX)(R14*8)
+	MOVBLZX 13(R13), R13
+	ADDQ    R12, 27456(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l187
+
+l188:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l181:
-	CMPQ           R8, $0x01
-	JNE            l187
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	CMPQ           R8, $0x0d
+	JNE            l191
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l189
+	JGE            l192
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l188:
-	MOVL       (DX)(R10*4), R11
+l192:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l193
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l193:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l194
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l194:
+	MOVQ    $0x00000099, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l196
+
+l195:
+	MOVL       (DX)(R9*4), R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l188
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l195
 
-l189:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l196:
+	LEAQ -153(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l191
+	CMPQ R9, R11
+	JG   l198
 
-l190:
-	CMPQ       R10, R9
-	JGE        l192
-	MOVL       800(DX)(R10*4), R12
+l197:
+	CMPQ       R9, R8
+	JGE        l199
+	MOVL       612(DX)(R9*4), R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       612(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l192:
-	MOVL           48(DX)(R10*4), R12
+l199:
+	MOVL           36(DX)(R9*4), R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l200
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	MOVQ           (CX)(R13*8), R13
-	MOVBLZX        (R8), R8
-	ADDQ           R13, (AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l190
 
-l191:
-	MOVQ R10, ret+120(FP)
+l200:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 16896(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 19008(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 21120(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 23232(AX)(R14*8)
+	MOVBLZX 12(R13), R13
+	ADDQ    R12, 25344(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l197
+
+l198:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l187:
+l191:
+	CMPQ           R8, $0x0c
+	JNE            l201
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l202
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l202:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l203
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l203:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l204
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l204:
+	MOVQ    $0x000000a6, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l206
+
+l205:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l205
+
+l206:
+	LEAQ -166(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l208
+
+l207:
+	CMPQ       R9, R8
+	JGE        l209
+	MOVL       664(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       664(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l209:
+	MOVL           36(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           36(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l210
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l210:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVL    8(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 16896(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 19008(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 21120(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 23232(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l207
+
+l208:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l201:
+	CMPQ           R8, $0x0b
+	JNE            l211
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l212
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l212:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l213
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l213:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l214
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l214:
+	MOVQ    $0x000000b5, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l216
+
+l215:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l215
+
+l216:
+	LEAQ -181(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l218
+
+l217:
+	CMPQ       R9, R8
+	JGE        l219
+	MOVL       724(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       724(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l219:
+	MOVL           36(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           36(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l220
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l220:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVBLZX 8(R13), R14
+	ADDQ    R12, 16896(AX)(R14*8)
+	MOVBLZX 9(R13), R14
+	ADDQ    R12, 19008(AX)(R14*8)
+	MOVBLZX 10(R13), R13
+	ADDQ    R12, 21120(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l217
+
+l218:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l211:
+	CMPQ           R8, $0x0a
+	JNE            l221
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l222
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l222:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l223
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l223:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l224
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l224:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l226
+
+l225:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l225
+
+l226:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l228
+
+l227:
+	CMPQ       R9, R8
+	JGE        l229
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l229:
+	MOVL           40(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           40(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l230
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l230:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVBLZX 8(R13), R14
+	ADDQ    R12, 16896(AX)(R14*8)
+	MOVBLZX 9(R13), R13
+	ADDQ    R12, 19008(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l227
+
+l228:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l221:
+	CMPQ           R8, $0x09
+	JNE            l231
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l232
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l232:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l233
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l233:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l234
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l234:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l236
+
+l235:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l235
+
+l236:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l238
+
+l237:
+	CMPQ       R9, R8
+	JGE        l239
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l239:
+	MOVL           40(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           40(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l240
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l240:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, 8448(AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 10560(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 12672(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 14784(AX)(R14*8)
+	MOVBLZX 8(R13), R13
+	ADDQ    R12, 16896(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l237
+
+l238:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l231:
+	CMPQ           R8, $0x08
+	JNE            l241
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l242
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l242:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l243
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l243:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l244
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l244:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l246
+
+l245:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l245
+
+l246:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l248
+
+l247:
+	CMPQ       R9, R8
+	JGE        l249
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l249:
+	MOVL           44(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           44(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l250
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l250:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVL    4(R13), R14
+	MOVBLZX R14, R13
+	ADDQ    R12, 8448(AX)(R13*8)
+	RORXL   $0x08, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 10560(AX)(R13*8)
+	RORXL   $0x10, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 12672(AX)(R13*8)
+	RORXL   $0x18, R14, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 14784(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l247
+
+l248:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l241:
+	CMPQ           R8, $0x07
+	JNE            l251
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l252
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l252:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l253
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l253:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l254
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l254:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l256
+
+l255:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l255
+
+l256:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l258
+
+l257:
+	CMPQ       R9, R8
+	JGE        l259
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l259:
+	MOVL           44(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           44(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l260
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l260:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVBLZX 4(R13), R14
+	ADDQ    R12, 8448(AX)(R14*8)
+	MOVBLZX 5(R13), R14
+	ADDQ    R12, 10560(AX)(R14*8)
+	MOVBLZX 6(R13), R13
+	ADDQ    R12, 12672(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l257
+
+l258:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l251:
+	CMPQ           R8, $0x06
+	JNE            l261
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l262
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l262:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l263
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l263:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l264
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l264:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l266
+
+l265:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l265
+
+l266:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l268
+
+l267:
+	CMPQ       R9, R8
+	JGE        l269
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l269:
+	MOVL           48(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           48(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l270
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l270:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVBLZX 4(R13), R14
+	ADDQ    R12, 8448(AX)(R14*8)
+	MOVBLZX 5(R13), R13
+	ADDQ    R12, 10560(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l267
+
+l268:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l261:
+	CMPQ           R8, $0x05
+	JNE            l271
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l272
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l272:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l273
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l273:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l274
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l274:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l276
+
+l275:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l275
+
+l276:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l278
+
+l277:
+	CMPQ       R9, R8
+	JGE        l279
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l279:
+	MOVL           52(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           52(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l280
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l280:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R14
+	MOVBLZX R14, R15
+	ADDQ    R12, (AX)(R15*8)
+	RORXL   $0x08, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 2112(AX)(R15*8)
+	RORXL   $0x10, R14, R15
+	MOVBLZX R15, R15
+	ADDQ    R12, 4224(AX)(R15*8)
+	RORXL   $0x18, R14, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 6336(AX)(R14*8)
+	MOVBLZX 4(R13), R13
+	ADDQ    R12, 8448(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l277
+
+l278:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l271:
+	CMPQ           R8, $0x04
+	JNE            l281
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l282
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l282:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l283
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l283:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l284
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l284:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l286
+
+l285:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l285
+
+l286:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l288
+
+l287:
+	CMPQ       R9, R8
+	JGE        l289
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l289:
+	MOVL           60(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l290
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l290:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVL    (R13), R13
+	MOVBLZX R13, R14
+	ADDQ    R12, (AX)(R14*8)
+	RORXL   $0x08, R13, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 2112(AX)(R14*8)
+	RORXL   $0x10, R13, R14
+	MOVBLZX R14, R14
+	ADDQ    R12, 4224(AX)(R14*8)
+	RORXL   $0x18, R13, R13
+	MOVBLZX R13, R13
+	ADDQ    R12, 6336(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l287
+
+l288:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l281:
+	CMPQ           R8, $0x03
+	JNE            l291
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l292
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l292:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l293
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l293:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l294
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l294:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l296
+
+l295:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l295
+
+l296:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l298
+
+l297:
+	CMPQ       R9, R8
+	JGE        l299
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l299:
+	MOVL           60(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l300
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l300:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVBLZX (R13), R14
+	ADDQ    R12, (AX)(R14*8)
+	MOVBLZX 1(R13), R14
+	ADDQ    R12, 2112(AX)(R14*8)
+	MOVBLZX 2(R13), R13
+	ADDQ    R12, 4224(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l297
+
+l298:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l291:
+	CMPQ           R8, $0x02
+	JNE            l301
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l302
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l302:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l303
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l303:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l304
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l304:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l306
+
+l305:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l305
+
+l306:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l308
+
+l307:
+	CMPQ       R9, R8
+	JGE        l309
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l309:
+	MOVL           60(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l310
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l310:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVBLZX (R13), R14
+	ADDQ    R12, (AX)(R14*8)
+	MOVBLZX 1(R13), R13
+	ADDQ    R12, 2112(AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l307
+
+l308:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l301:
+	CMPQ           R8, $0x01
+	JNE            l311
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l312
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l312:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l313
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l313:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l314
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l314:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l316
+
+l315:
+	MOVL       (DX)(R9*4), R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l315
+
+l316:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l318
+
+l317:
+	CMPQ       R9, R8
+	JGE        l319
+	MOVL       800(DX)(R9*4), R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l319:
+	MOVL           60(DX)(R9*4), R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l320
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l320:
+	MOVL    (DX)(R9*4), R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	MOVQ    (CX)(R12*8), R12
+	MOVBLZX (R13), R13
+	ADDQ    R12, (AX)(R13*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l317
+
+l318:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l311:
 	MOVQ $0x00000000, AX
 	MOVQ AX, ret+120(FP)
 	VZEROUPPER
@@ -8209,7 +9683,8 @@ TEXT ·addWideAVX2(SB), NOSPLIT, $0-120
 	MOVQ    columns+104(FP), R8
 	CMPQ    R8, $0x20
 	JNE     l1
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000003e, R9
@@ -8253,10 +9728,10 @@ l4:
 	PREFETCHT1 31(R11)
 
 l6:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -8440,7 +9915,8 @@ l5:
 l1:
 	CMPQ    R8, $0x1f
 	JNE     l7
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000040, R9
@@ -8484,10 +9960,10 @@ l10:
 	PREFETCHT1 30(R11)
 
 l12:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -8663,7 +10139,8 @@ l11:
 l7:
 	CMPQ    R8, $0x1e
 	JNE     l13
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000042, R9
@@ -8707,10 +10184,10 @@ l16:
 	PREFETCHT1 29(R11)
 
 l18:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -8882,7 +10359,8 @@ l17:
 l13:
 	CMPQ    R8, $0x1d
 	JNE     l19
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000044, R9
@@ -8926,10 +10404,10 @@ l22:
 	PREFETCHT1 28(R11)
 
 l24:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -9097,7 +10575,8 @@ l23:
 l19:
 	CMPQ    R8, $0x1c
 	JNE     l25
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000047, R9
@@ -9141,10 +10620,10 @@ l28:
 	PREFETCHT1 27(R11)
 
 l30:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -9308,7 +10787,8 @@ l29:
 l25:
 	CMPQ    R8, $0x1b
 	JNE     l31
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000004a, R9
@@ -9352,10 +10832,10 @@ l34:
 	PREFETCHT1 26(R11)
 
 l36:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -9511,7 +10991,8 @@ l35:
 l31:
 	CMPQ    R8, $0x1a
 	JNE     l37
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000004c, R9
@@ -9555,10 +11036,10 @@ l40:
 	PREFETCHT1 25(R11)
 
 l42:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -9710,7 +11191,8 @@ l41:
 l37:
 	CMPQ    R8, $0x19
 	JNE     l43
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000050, R9
@@ -9754,10 +11236,10 @@ l46:
 	PREFETCHT1 24(R11)
 
 l48:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -9905,7 +11387,8 @@ l47:
 l43:
 	CMPQ    R8, $0x18
 	JNE     l49
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000053, R9
@@ -9949,10 +11432,10 @@ l52:
 	PREFETCHT1 23(R11)
 
 l54:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -10096,7 +11579,8 @@ l53:
 l49:
 	CMPQ    R8, $0x17
 	JNE     l55
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000056, R9
@@ -10140,10 +11624,10 @@ l58:
 	PREFETCHT1 22(R11)
 
 l60:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -10279,7 +11763,8 @@ l59:
 l55:
 	CMPQ    R8, $0x16
 	JNE     l61
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000005a, R9
@@ -10323,10 +11808,10 @@ l64:
 	PREFETCHT1 21(R11)
 
 l66:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -10458,7 +11943,8 @@ l65:
 l61:
 	CMPQ    R8, $0x15
 	JNE     l67
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000005f, R9
@@ -10502,10 +11988,10 @@ l70:
 	PREFETCHT1 20(R11)
 
 l72:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -10633,7 +12119,8 @@ l71:
 l67:
 	CMPQ    R8, $0x14
 	JNE     l73
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000064, R9
@@ -10677,10 +12164,10 @@ l76:
 	PREFETCHT1 19(R11)
 
 l78:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -10804,7 +12291,8 @@ l77:
 l73:
 	CMPQ    R8, $0x13
 	JNE     l79
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000069, R9
@@ -10848,10 +12336,10 @@ l82:
 	PREFETCHT1 18(R11)
 
 l84:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -10967,7 +12455,8 @@ l83:
 l79:
 	CMPQ    R8, $0x12
 	JNE     l85
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000006f, R9
@@ -11011,10 +12500,10 @@ l88:
 	PREFETCHT1 17(R11)
 
 l90:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11126,7 +12615,8 @@ l89:
 l85:
 	CMPQ    R8, $0x11
 	JNE     l91
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000075, R9
@@ -11170,10 +12660,10 @@ l94:
 	PREFETCHT1 16(R11)
 
 l96:
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       20(DX)(R10*4), R11
+	MOVL       32(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11281,7 +12771,8 @@ l95:
 l91:
 	CMPQ    R8, $0x10
 	JNE     l97
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000007d, R9
@@ -11325,10 +12816,10 @@ l100:
 	PREFETCHT1 15(R11)
 
 l102:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11432,7 +12923,8 @@ l101:
 l97:
 	CMPQ    R8, $0x0f
 	JNE     l103
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000085, R9
@@ -11476,10 +12968,10 @@ l106:
 	PREFETCHT1 14(R11)
 
 l108:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11575,7 +13067,8 @@ l107:
 l103:
 	CMPQ    R8, $0x0e
 	JNE     l109
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x0000008e, R9
@@ -11619,10 +13112,10 @@ l112:
 	PREFETCHT1 13(R11)
 
 l114:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11714,7 +13207,8 @@ l113:
 l109:
 	CMPQ    R8, $0x0d
 	JNE     l115
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x00000099, R9
@@ -11758,10 +13252,10 @@ l118:
 	PREFETCHT1 12(R11)
 
 l120:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11849,7 +13343,8 @@ l119:
 l115:
 	CMPQ    R8, $0x0c
 	JNE     l121
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000a6, R9
@@ -11893,10 +13388,10 @@ l124:
 	PREFETCHT1 11(R11)
 
 l126:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -11980,7 +13475,8 @@ l125:
 l121:
 	CMPQ    R8, $0x0b
 	JNE     l127
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000b5, R9
@@ -12024,10 +13520,10 @@ l130:
 	PREFETCHT1 10(R11)
 
 l132:
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       24(DX)(R10*4), R11
+	MOVL       36(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12103,7 +13599,8 @@ l131:
 l127:
 	CMPQ    R8, $0x0a
 	JNE     l133
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12147,10 +13644,10 @@ l136:
 	PREFETCHT1 9(R11)
 
 l138:
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12222,7 +13719,8 @@ l137:
 l133:
 	CMPQ    R8, $0x09
 	JNE     l139
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12266,10 +13764,10 @@ l142:
 	PREFETCHT1 8(R11)
 
 l144:
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       28(DX)(R10*4), R11
+	MOVL       40(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12337,7 +13835,8 @@ l143:
 l139:
 	CMPQ    R8, $0x08
 	JNE     l145
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12381,10 +13880,10 @@ l148:
 	PREFETCHT1 7(R11)
 
 l150:
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12448,7 +13947,8 @@ l149:
 l145:
 	CMPQ    R8, $0x07
 	JNE     l151
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12492,10 +13992,10 @@ l154:
 	PREFETCHT1 6(R11)
 
 l156:
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       32(DX)(R10*4), R11
+	MOVL       44(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12551,7 +14051,8 @@ l155:
 l151:
 	CMPQ    R8, $0x06
 	JNE     l157
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12595,10 +14096,10 @@ l160:
 	PREFETCHT1 5(R11)
 
 l162:
-	MOVL       36(DX)(R10*4), R11
+	MOVL       48(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       36(DX)(R10*4), R11
+	MOVL       48(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12650,7 +14151,8 @@ l161:
 l157:
 	CMPQ    R8, $0x05
 	JNE     l163
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12694,10 +14196,10 @@ l166:
 	PREFETCHT1 4(R11)
 
 l168:
-	MOVL       40(DX)(R10*4), R11
+	MOVL       52(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       40(DX)(R10*4), R11
+	MOVL       52(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12745,7 +14247,8 @@ l167:
 l163:
 	CMPQ    R8, $0x04
 	JNE     l169
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12789,10 +14292,10 @@ l172:
 	PREFETCHT1 3(R11)
 
 l174:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12836,7 +14339,8 @@ l173:
 l169:
 	CMPQ    R8, $0x03
 	JNE     l175
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12880,10 +14384,10 @@ l178:
 	PREFETCHT1 2(R11)
 
 l180:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12919,7 +14423,8 @@ l179:
 l175:
 	CMPQ    R8, $0x02
 	JNE     l181
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -12963,10 +14468,10 @@ l184:
 	PREFETCHT1 1(R11)
 
 l186:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -12998,7 +14503,8 @@ l185:
 l181:
 	CMPQ    R8, $0x01
 	JNE     l187
-	MOVL    (DX), R8
+	MOVQ    $0x00000000, R8
+	MOVL    (DX)(R8*4), R8
 	IMULQ   DI, R8
 	ADDQ    BX, R8
 	MOVQ    $0x000000c8, R9
@@ -13042,10 +14548,10 @@ l190:
 	PREFETCHT1 (R11)
 
 l192:
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	ADDQ       R11, R11
 	PREFETCHT0 (CX)(R11*8)
-	MOVL       48(DX)(R10*4), R11
+	MOVL       60(DX)(R10*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT0 (R11)
@@ -13078,7 +14584,7 @@ l187:
 
 // func addWidePickedAVX2(cells []int64, words []int64, rows []uint32, bins []uint8, stride int, columns int, picks *[64]uint8) int
 // Requires: AVX, AVX2, BMI2, CMOV, MMX+
-TEXT ·addWidePickedAVX2(SB), NOSPLIT, $96-128
+TEXT ·addWidePickedAVX2(SB), NOSPLIT, $160-128
 	MOVQ           cells_base+0(FP), AX
 	MOVQ           words_base+24(FP), CX
 	MOVQ           rows_base+48(FP), DX
@@ -13087,5672 +14593,7114 @@ TEXT ·addWidePickedAVX2(SB), NOSPLIT, $96-128
 	MOVQ           stride+96(FP), DI
 	MOVQ           columns+104(FP), R8
 	MOVQ           picks+112(FP), R9
+	LEAQ           31(SP), R10
+	ANDQ           $-32, R10
 	VMOVUPD        (R9), Y0
 	VMOVUPD        32(R9), Y1
 	CMPQ           R8, $0x20
 	JNE            l1
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000003e, R9
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l3
+	JGE            l2
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l2:
-	MOVL       (DX)(R10*4), R11
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l3
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l3:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l4
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l4:
+	MOVQ    $0x0000003e, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l6
+
+l5:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l2
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l5
 
-l3:
-	LEAQ -62(SI), R9
-	MOVQ $0x00000000, R10
+l6:
+	LEAQ -62(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l5
+	CMPQ R9, R11
+	JG   l8
 
-l4:
-	CMPQ       R10, R9
-	JGE        l6
-	MOVL       248(DX)(R10*4), R12
+l7:
+	CMPQ       R9, R8
+	JGE        l9
+	MOVL       248(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       248(DX)(R10*4), R12
+	MOVL       248(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l6:
-	MOVL           20(DX)(R10*4), R12
+l9:
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l10
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVL           24(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         101376(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         105600(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 105600(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         109824(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 109824(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         114048(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 114048(AX)(R13*8)
-	MOVL           28(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         118272(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 118272(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         122496(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 122496(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         126720(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 126720(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         130944(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 130944(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l4
 
-l5:
-	MOVQ R10, ret+120(FP)
+l10:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVL    24(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  101376(AX)(R14*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  105600(AX)(R14*8), X2, X3
+	VMOVDQU X3, 105600(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  109824(AX)(R14*8), X2, X3
+	VMOVDQU X3, 109824(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  114048(AX)(R12*8), X2, X3
+	VMOVDQU X3, 114048(AX)(R12*8)
+	MOVL    28(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  118272(AX)(R13*8), X2, X3
+	VMOVDQU X3, 118272(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  122496(AX)(R13*8), X2, X3
+	VMOVDQU X3, 122496(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  126720(AX)(R13*8), X2, X3
+	VMOVDQU X3, 126720(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  130944(AX)(R12*8), X2, X2
+	VMOVDQU X2, 130944(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l7
+
+l8:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l1:
 	CMPQ           R8, $0x1f
-	JNE            l7
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000040, R9
+	JNE            l11
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l9
-
-l8:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l8
-
-l9:
-	LEAQ -64(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l11
-
-l10:
-	CMPQ       R10, R9
-	JGE        l12
-	MOVL       256(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       256(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l12
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l12:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVL           24(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         101376(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         105600(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 105600(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         109824(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 109824(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         114048(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 114048(AX)(R13*8)
-	MOVBLZX        28(R8), R13
-	ADDL           R13, R13
-	VPADDQ         118272(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 118272(AX)(R13*8)
-	MOVBLZX        29(R8), R13
-	ADDL           R13, R13
-	VPADDQ         122496(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 122496(AX)(R13*8)
-	MOVBLZX        30(R8), R8
-	ADDL           R8, R8
-	VPADDQ         126720(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 126720(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l10
-
-l11:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l7:
-	CMPQ           R8, $0x1e
-	JNE            l13
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000042, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l15
-
-l14:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l14
-
-l15:
-	LEAQ -66(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l17
-
-l16:
-	CMPQ       R10, R9
-	JGE        l18
-	MOVL       264(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       264(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l18:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l13
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVL           24(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         101376(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         105600(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 105600(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         109824(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 109824(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         114048(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 114048(AX)(R13*8)
-	MOVBLZX        28(R8), R13
-	ADDL           R13, R13
-	VPADDQ         118272(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 118272(AX)(R13*8)
-	MOVBLZX        29(R8), R8
-	ADDL           R8, R8
-	VPADDQ         122496(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 122496(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l16
-
-l17:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l13:
-	CMPQ           R8, $0x1d
-	JNE            l19
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000044, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l21
+	JGE            l14
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l20:
-	MOVL       (DX)(R10*4), R11
+l14:
+	MOVQ    $0x00000040, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l16
+
+l15:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l20
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l15
 
-l21:
-	LEAQ -68(SI), R9
-	MOVQ $0x00000000, R10
+l16:
+	LEAQ -64(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l23
+	CMPQ R9, R11
+	JG   l18
 
-l22:
-	CMPQ       R10, R9
-	JGE        l24
-	MOVL       272(DX)(R10*4), R12
+l17:
+	CMPQ       R9, R8
+	JGE        l19
+	MOVL       256(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       272(DX)(R10*4), R12
+	MOVL       256(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l24:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVL           24(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         101376(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         105600(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 105600(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         109824(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 109824(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         114048(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 114048(AX)(R13*8)
-	MOVBLZX        28(R8), R8
-	ADDL           R8, R8
-	VPADDQ         118272(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 118272(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l22
-
-l23:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l19:
-	CMPQ           R8, $0x1c
-	JNE            l25
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000047, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l27
-
-l26:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l26
-
-l27:
-	LEAQ -71(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l29
-
-l28:
-	CMPQ       R10, R9
-	JGE        l30
-	MOVL       284(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       284(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l30:
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l20
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVL           24(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         101376(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         105600(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 105600(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         109824(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 109824(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         114048(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 114048(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l28
 
-l29:
-	MOVQ R10, ret+120(FP)
+l20:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVL    24(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  101376(AX)(R14*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  105600(AX)(R14*8), X2, X3
+	VMOVDQU X3, 105600(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  109824(AX)(R14*8), X2, X3
+	VMOVDQU X3, 109824(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  114048(AX)(R12*8), X2, X3
+	VMOVDQU X3, 114048(AX)(R12*8)
+	MOVBLZX 28(R13), R12
+	ADDL    R12, R12
+	VPADDQ  118272(AX)(R12*8), X2, X3
+	VMOVDQU X3, 118272(AX)(R12*8)
+	MOVBLZX 29(R13), R12
+	ADDL    R12, R12
+	VPADDQ  122496(AX)(R12*8), X2, X3
+	VMOVDQU X3, 122496(AX)(R12*8)
+	MOVBLZX 30(R13), R12
+	ADDL    R12, R12
+	VPADDQ  126720(AX)(R12*8), X2, X2
+	VMOVDQU X2, 126720(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l17
+
+l18:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l25:
-	CMPQ           R8, $0x1b
-	JNE            l31
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000004a, R9
+l11:
+	CMPQ           R8, $0x1e
+	JNE            l21
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l33
+	JGE            l22
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l32:
-	MOVL       (DX)(R10*4), R11
+l22:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l23
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l23:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l24
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l24:
+	MOVQ    $0x00000042, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l26
+
+l25:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l32
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l25
 
-l33:
-	LEAQ -74(SI), R9
-	MOVQ $0x00000000, R10
+l26:
+	LEAQ -66(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l35
+	CMPQ R9, R11
+	JG   l28
 
-l34:
-	CMPQ       R10, R9
-	JGE        l36
-	MOVL       296(DX)(R10*4), R12
+l27:
+	CMPQ       R9, R8
+	JGE        l29
+	MOVL       264(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       296(DX)(R10*4), R12
+	MOVL       264(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l36:
-	MOVL           20(DX)(R10*4), R12
+l29:
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l30
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVBLZX        24(R8), R13
-	ADDL           R13, R13
-	VPADDQ         101376(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R13*8)
-	MOVBLZX        25(R8), R13
-	ADDL           R13, R13
-	VPADDQ         105600(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 105600(AX)(R13*8)
-	MOVBLZX        26(R8), R8
-	ADDL           R8, R8
-	VPADDQ         109824(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 109824(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l34
+
+l30:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVL    24(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  101376(AX)(R14*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  105600(AX)(R14*8), X2, X3
+	VMOVDQU X3, 105600(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  109824(AX)(R14*8), X2, X3
+	VMOVDQU X3, 109824(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  114048(AX)(R12*8), X2, X3
+	VMOVDQU X3, 114048(AX)(R12*8)
+	MOVBLZX 28(R13), R12
+	ADDL    R12, R12
+	VPADDQ  118272(AX)(R12*8), X2, X3
+	VMOVDQU X3, 118272(AX)(R12*8)
+	MOVBLZX 29(R13), R12
+	ADDL    R12, R12
+	VPADDQ  122496(AX)(R12*8), X2, X2
+	VMOVDQU X2, 122496(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l27
+
+l28:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l21:
+	CMPQ           R8, $0x1d
+	JNE            l31
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l32
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l32:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l33
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l33:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l34
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l34:
+	MOVQ    $0x00000044, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l36
 
 l35:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l35
+
+l36:
+	LEAQ -68(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l38
+
+l37:
+	CMPQ       R9, R8
+	JGE        l39
+	MOVL       272(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       272(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l39:
+	MOVL           32(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l40
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l40:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVL    24(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  101376(AX)(R14*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  105600(AX)(R14*8), X2, X3
+	VMOVDQU X3, 105600(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  109824(AX)(R14*8), X2, X3
+	VMOVDQU X3, 109824(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  114048(AX)(R12*8), X2, X3
+	VMOVDQU X3, 114048(AX)(R12*8)
+	MOVBLZX 28(R13), R12
+	ADDL    R12, R12
+	VPADDQ  118272(AX)(R12*8), X2, X2
+	VMOVDQU X2, 118272(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l37
+
+l38:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l31:
-	CMPQ           R8, $0x1a
-	JNE            l37
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000004c, R9
+	CMPQ           R8, $0x1c
+	JNE            l41
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l39
-
-l38:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l38
-
-l39:
-	LEAQ -76(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l41
-
-l40:
-	CMPQ       R10, R9
-	JGE        l42
-	MOVL       304(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       304(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l42
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l42:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVBLZX        24(R8), R13
-	ADDL           R13, R13
-	VPADDQ         101376(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 101376(AX)(R13*8)
-	MOVBLZX        25(R8), R8
-	ADDL           R8, R8
-	VPADDQ         105600(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 105600(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l40
-
-l41:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l37:
-	CMPQ           R8, $0x19
-	JNE            l43
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000050, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l45
-
-l44:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l44
-
-l45:
-	LEAQ -80(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l47
-
-l46:
-	CMPQ       R10, R9
-	JGE        l48
-	MOVL       320(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       320(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l48:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l43
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         84480(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         88704(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         92928(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         97152(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 97152(AX)(R13*8)
-	MOVBLZX        24(R8), R8
-	ADDL           R8, R8
-	VPADDQ         101376(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 101376(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l46
-
-l47:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l43:
-	CMPQ           R8, $0x18
-	JNE            l49
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000053, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l51
+	JGE            l44
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l50:
-	MOVL       (DX)(R10*4), R11
+l44:
+	MOVQ    $0x00000047, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l46
+
+l45:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l50
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l45
 
-l51:
-	LEAQ -83(SI), R9
-	MOVQ $0x00000000, R10
+l46:
+	LEAQ -71(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l53
+	CMPQ R9, R11
+	JG   l48
 
-l52:
-	CMPQ       R10, R9
-	JGE        l54
-	MOVL       332(DX)(R10*4), R12
+l47:
+	CMPQ       R9, R8
+	JGE        l49
+	MOVL       284(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       332(DX)(R10*4), R12
+	MOVL       284(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l54:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVL           20(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         84480(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         88704(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         92928(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 92928(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         97152(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 97152(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l52
-
-l53:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l49:
-	CMPQ           R8, $0x17
-	JNE            l55
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000056, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l57
-
-l56:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l56
-
-l57:
-	LEAQ -86(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l59
-
-l58:
-	CMPQ       R10, R9
-	JGE        l60
-	MOVL       344(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       344(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l60:
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l50
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVBLZX        20(R8), R13
-	ADDL           R13, R13
-	VPADDQ         84480(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R13*8)
-	MOVBLZX        21(R8), R13
-	ADDL           R13, R13
-	VPADDQ         88704(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 88704(AX)(R13*8)
-	MOVBLZX        22(R8), R8
-	ADDL           R8, R8
-	VPADDQ         92928(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 92928(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l58
 
-l59:
-	MOVQ R10, ret+120(FP)
+l50:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVL    24(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  101376(AX)(R13*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  105600(AX)(R13*8), X2, X3
+	VMOVDQU X3, 105600(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  109824(AX)(R13*8), X2, X3
+	VMOVDQU X3, 109824(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  114048(AX)(R12*8), X2, X2
+	VMOVDQU X2, 114048(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l47
+
+l48:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l55:
-	CMPQ           R8, $0x16
-	JNE            l61
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000005a, R9
+l41:
+	CMPQ           R8, $0x1b
+	JNE            l51
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l63
+	JGE            l52
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l62:
-	MOVL       (DX)(R10*4), R11
+l52:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l53
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l53:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l54
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l54:
+	MOVQ    $0x0000004a, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l56
+
+l55:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l62
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l55
 
-l63:
-	LEAQ -90(SI), R9
-	MOVQ $0x00000000, R10
+l56:
+	LEAQ -74(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l65
+	CMPQ R9, R11
+	JG   l58
 
-l64:
-	CMPQ       R10, R9
-	JGE        l66
-	MOVL       360(DX)(R10*4), R12
+l57:
+	CMPQ       R9, R8
+	JGE        l59
+	MOVL       296(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       360(DX)(R10*4), R12
+	MOVL       296(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l66:
-	MOVL           20(DX)(R10*4), R12
+l59:
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l60
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVBLZX        20(R8), R13
-	ADDL           R13, R13
-	VPADDQ         84480(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 84480(AX)(R13*8)
-	MOVBLZX        21(R8), R8
-	ADDL           R8, R8
-	VPADDQ         88704(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 88704(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l64
+
+l60:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVBLZX 24(R13), R12
+	ADDL    R12, R12
+	VPADDQ  101376(AX)(R12*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R12*8)
+	MOVBLZX 25(R13), R12
+	ADDL    R12, R12
+	VPADDQ  105600(AX)(R12*8), X2, X3
+	VMOVDQU X3, 105600(AX)(R12*8)
+	MOVBLZX 26(R13), R12
+	ADDL    R12, R12
+	VPADDQ  109824(AX)(R12*8), X2, X2
+	VMOVDQU X2, 109824(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l57
+
+l58:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l51:
+	CMPQ           R8, $0x1a
+	JNE            l61
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l62
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l62:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l63
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l63:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l64
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l64:
+	MOVQ    $0x0000004c, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l66
 
 l65:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l65
+
+l66:
+	LEAQ -76(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l68
+
+l67:
+	CMPQ       R9, R8
+	JGE        l69
+	MOVL       304(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       304(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l69:
+	MOVL           32(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l70
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l70:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVBLZX 24(R13), R12
+	ADDL    R12, R12
+	VPADDQ  101376(AX)(R12*8), X2, X3
+	VMOVDQU X3, 101376(AX)(R12*8)
+	MOVBLZX 25(R13), R12
+	ADDL    R12, R12
+	VPADDQ  105600(AX)(R12*8), X2, X2
+	VMOVDQU X2, 105600(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l67
+
+l68:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l61:
-	CMPQ           R8, $0x15
-	JNE            l67
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000005f, R9
+	CMPQ           R8, $0x19
+	JNE            l71
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l69
-
-l68:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l68
-
-l69:
-	LEAQ -95(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l71
-
-l70:
-	CMPQ       R10, R9
-	JGE        l72
-	MOVL       380(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       380(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l72
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l72:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         67584(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         71808(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         76032(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         80256(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 80256(AX)(R13*8)
-	MOVBLZX        20(R8), R8
-	ADDL           R8, R8
-	VPADDQ         84480(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 84480(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l70
-
-l71:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l67:
-	CMPQ           R8, $0x14
-	JNE            l73
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000064, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l75
-
-l74:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l74
-
-l75:
-	LEAQ -100(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l77
-
-l76:
-	CMPQ       R10, R9
-	JGE        l78
-	MOVL       400(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       400(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l78:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l73
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVL           16(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         67584(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         71808(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         76032(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 76032(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         80256(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 80256(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l76
-
-l77:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l73:
-	CMPQ           R8, $0x13
-	JNE            l79
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000069, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l81
+	JGE            l74
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l80:
-	MOVL       (DX)(R10*4), R11
+l74:
+	MOVQ    $0x00000050, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l76
+
+l75:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l80
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l75
 
-l81:
-	LEAQ -105(SI), R9
-	MOVQ $0x00000000, R10
+l76:
+	LEAQ -80(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l83
+	CMPQ R9, R11
+	JG   l78
 
-l82:
-	CMPQ       R10, R9
-	JGE        l84
-	MOVL       420(DX)(R10*4), R12
+l77:
+	CMPQ       R9, R8
+	JGE        l79
+	MOVL       320(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       420(DX)(R10*4), R12
+	MOVL       320(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l84:
-	MOVL           20(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVBLZX        16(R8), R13
-	ADDL           R13, R13
-	VPADDQ         67584(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R13*8)
-	MOVBLZX        17(R8), R13
-	ADDL           R13, R13
-	VPADDQ         71808(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 71808(AX)(R13*8)
-	MOVBLZX        18(R8), R8
-	ADDL           R8, R8
-	VPADDQ         76032(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 76032(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l82
-
-l83:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l79:
-	CMPQ           R8, $0x12
-	JNE            l85
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000006f, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l87
-
-l86:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l86
-
-l87:
-	LEAQ -111(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l89
-
-l88:
-	CMPQ       R10, R9
-	JGE        l90
-	MOVL       444(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       444(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l90:
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l80
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVBLZX        16(R8), R13
-	ADDL           R13, R13
-	VPADDQ         67584(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 67584(AX)(R13*8)
-	MOVBLZX        17(R8), R8
-	ADDL           R8, R8
-	VPADDQ         71808(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 71808(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l88
 
-l89:
-	MOVQ R10, ret+120(FP)
+l80:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  84480(AX)(R14*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  88704(AX)(R14*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  92928(AX)(R14*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X3
+	VMOVDQU X3, 97152(AX)(R12*8)
+	MOVBLZX 24(R13), R12
+	ADDL    R12, R12
+	VPADDQ  101376(AX)(R12*8), X2, X2
+	VMOVDQU X2, 101376(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l77
+
+l78:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l85:
-	CMPQ           R8, $0x11
-	JNE            l91
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000075, R9
+l71:
+	CMPQ           R8, $0x18
+	JNE            l81
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l93
+	JGE            l82
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l92:
-	MOVL       (DX)(R10*4), R11
+l82:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l83
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l83:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l84
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l84:
+	MOVQ    $0x00000053, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l86
+
+l85:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l92
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l85
 
-l93:
-	LEAQ -117(SI), R9
-	MOVQ $0x00000000, R10
+l86:
+	LEAQ -83(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l95
+	CMPQ R9, R11
+	JG   l88
 
-l94:
-	CMPQ       R10, R9
-	JGE        l96
-	MOVL       468(DX)(R10*4), R12
+l87:
+	CMPQ       R9, R8
+	JGE        l89
+	MOVL       332(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       468(DX)(R10*4), R12
+	MOVL       332(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l96:
-	MOVL           20(DX)(R10*4), R12
+l89:
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           20(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l90
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         50688(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         54912(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         59136(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         63360(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 63360(AX)(R13*8)
-	MOVBLZX        16(R8), R8
-	ADDL           R8, R8
-	VPADDQ         67584(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 67584(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l94
+
+l90:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVL    20(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  84480(AX)(R13*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  88704(AX)(R13*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  92928(AX)(R13*8), X2, X3
+	VMOVDQU X3, 92928(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  97152(AX)(R12*8), X2, X2
+	VMOVDQU X2, 97152(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l87
+
+l88:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l81:
+	CMPQ           R8, $0x17
+	JNE            l91
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l92
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l92:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l93
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l93:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l94
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l94:
+	MOVQ    $0x00000056, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l96
 
 l95:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l95
+
+l96:
+	LEAQ -86(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l98
+
+l97:
+	CMPQ       R9, R8
+	JGE        l99
+	MOVL       344(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       344(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l99:
+	MOVL           32(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l100
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l100:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVBLZX 20(R13), R12
+	ADDL    R12, R12
+	VPADDQ  84480(AX)(R12*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R12*8)
+	MOVBLZX 21(R13), R12
+	ADDL    R12, R12
+	VPADDQ  88704(AX)(R12*8), X2, X3
+	VMOVDQU X3, 88704(AX)(R12*8)
+	MOVBLZX 22(R13), R12
+	ADDL    R12, R12
+	VPADDQ  92928(AX)(R12*8), X2, X2
+	VMOVDQU X2, 92928(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l97
+
+l98:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l91:
-	CMPQ           R8, $0x10
-	JNE            l97
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000007d, R9
+	CMPQ           R8, $0x16
+	JNE            l101
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l99
-
-l98:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l98
-
-l99:
-	LEAQ -125(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l101
-
-l100:
-	CMPQ       R10, R9
-	JGE        l102
-	MOVL       500(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       500(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l102
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l102:
-	MOVL           24(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVL           12(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         50688(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         54912(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         59136(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 59136(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         63360(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 63360(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l100
-
-l101:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l97:
-	CMPQ           R8, $0x0f
-	JNE            l103
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000085, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l105
-
-l104:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l104
-
-l105:
-	LEAQ -133(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l107
-
-l106:
-	CMPQ       R10, R9
-	JGE        l108
-	MOVL       532(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       532(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l108:
-	MOVL           24(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l103
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVBLZX        12(R8), R13
-	ADDL           R13, R13
-	VPADDQ         50688(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R13*8)
-	MOVBLZX        13(R8), R13
-	ADDL           R13, R13
-	VPADDQ         54912(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 54912(AX)(R13*8)
-	MOVBLZX        14(R8), R8
-	ADDL           R8, R8
-	VPADDQ         59136(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 59136(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l106
-
-l107:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l103:
-	CMPQ           R8, $0x0e
-	JNE            l109
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x0000008e, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l111
+	JGE            l104
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l110:
-	MOVL       (DX)(R10*4), R11
+l104:
+	MOVQ    $0x0000005a, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l106
+
+l105:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l110
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l105
 
-l111:
-	LEAQ -142(SI), R9
-	MOVQ $0x00000000, R10
+l106:
+	LEAQ -90(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l113
+	CMPQ R9, R11
+	JG   l108
 
-l112:
-	CMPQ       R10, R9
-	JGE        l114
-	MOVL       568(DX)(R10*4), R12
+l107:
+	CMPQ       R9, R8
+	JGE        l109
+	MOVL       360(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       568(DX)(R10*4), R12
+	MOVL       360(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l114:
-	MOVL           24(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVBLZX        12(R8), R13
-	ADDL           R13, R13
-	VPADDQ         50688(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 50688(AX)(R13*8)
-	MOVBLZX        13(R8), R8
-	ADDL           R8, R8
-	VPADDQ         54912(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 54912(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l112
-
-l113:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l109:
-	CMPQ           R8, $0x0d
-	JNE            l115
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x00000099, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l117
-
-l116:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l116
-
-l117:
-	LEAQ -153(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l119
-
-l118:
-	CMPQ       R10, R9
-	JGE        l120
-	MOVL       612(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       612(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l120:
-	MOVL           24(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l110
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         33792(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         38016(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         42240(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         46464(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 46464(AX)(R13*8)
-	MOVBLZX        12(R8), R8
-	ADDL           R8, R8
-	VPADDQ         50688(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 50688(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l118
 
-l119:
-	MOVQ R10, ret+120(FP)
+l110:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVBLZX 20(R13), R12
+	ADDL    R12, R12
+	VPADDQ  84480(AX)(R12*8), X2, X3
+	VMOVDQU X3, 84480(AX)(R12*8)
+	MOVBLZX 21(R13), R12
+	ADDL    R12, R12
+	VPADDQ  88704(AX)(R12*8), X2, X2
+	VMOVDQU X2, 88704(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l107
+
+l108:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l115:
-	CMPQ           R8, $0x0c
-	JNE            l121
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000a6, R9
+l101:
+	CMPQ           R8, $0x15
+	JNE            l111
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l123
+	JGE            l112
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l122:
-	MOVL       (DX)(R10*4), R11
+l112:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l113
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l113:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l114
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l114:
+	MOVQ    $0x0000005f, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l116
+
+l115:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l122
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l115
 
-l123:
-	LEAQ -166(SI), R9
-	MOVQ $0x00000000, R10
+l116:
+	LEAQ -95(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l125
+	CMPQ R9, R11
+	JG   l118
 
-l124:
-	CMPQ       R10, R9
-	JGE        l126
-	MOVL       664(DX)(R10*4), R12
+l117:
+	CMPQ       R9, R8
+	JGE        l119
+	MOVL       380(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       664(DX)(R10*4), R12
+	MOVL       380(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l126:
-	MOVL           24(DX)(R10*4), R12
+l119:
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l120
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVL           8(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         33792(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         38016(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         42240(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 42240(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         46464(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 46464(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l124
+
+l120:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  67584(AX)(R14*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  71808(AX)(R14*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  76032(AX)(R14*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X3
+	VMOVDQU X3, 80256(AX)(R12*8)
+	MOVBLZX 20(R13), R12
+	ADDL    R12, R12
+	VPADDQ  84480(AX)(R12*8), X2, X2
+	VMOVDQU X2, 84480(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l117
+
+l118:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l111:
+	CMPQ           R8, $0x14
+	JNE            l121
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l122
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l122:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l123
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l123:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l124
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l124:
+	MOVQ    $0x00000064, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l126
 
 l125:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l125
+
+l126:
+	LEAQ -100(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l128
+
+l127:
+	CMPQ       R9, R8
+	JGE        l129
+	MOVL       400(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       400(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l129:
+	MOVL           32(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l130
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l130:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVL    16(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  67584(AX)(R13*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  71808(AX)(R13*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  76032(AX)(R13*8), X2, X3
+	VMOVDQU X3, 76032(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  80256(AX)(R12*8), X2, X2
+	VMOVDQU X2, 80256(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l127
+
+l128:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l121:
-	CMPQ           R8, $0x0b
-	JNE            l127
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000b5, R9
+	CMPQ           R8, $0x13
+	JNE            l131
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l129
-
-l128:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l128
-
-l129:
-	LEAQ -181(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l131
-
-l130:
-	CMPQ       R10, R9
-	JGE        l132
-	MOVL       724(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       724(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l132
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l132:
-	MOVL           24(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           24(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVBLZX        8(R8), R13
-	ADDL           R13, R13
-	VPADDQ         33792(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R13*8)
-	MOVBLZX        9(R8), R13
-	ADDL           R13, R13
-	VPADDQ         38016(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 38016(AX)(R13*8)
-	MOVBLZX        10(R8), R8
-	ADDL           R8, R8
-	VPADDQ         42240(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 42240(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l130
-
-l131:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l127:
-	CMPQ           R8, $0x0a
-	JNE            l133
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l135
-
-l134:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l134
-
-l135:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l137
-
-l136:
-	CMPQ       R10, R9
-	JGE        l138
-	MOVL       800(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l138:
-	MOVL           28(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           28(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l133
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVBLZX        8(R8), R13
-	ADDL           R13, R13
-	VPADDQ         33792(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 33792(AX)(R13*8)
-	MOVBLZX        9(R8), R8
-	ADDL           R8, R8
-	VPADDQ         38016(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 38016(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l136
-
-l137:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l133:
-	CMPQ           R8, $0x09
-	JNE            l139
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l141
+	JGE            l134
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l140:
-	MOVL       (DX)(R10*4), R11
+l134:
+	MOVQ    $0x00000069, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l136
+
+l135:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l140
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l135
 
-l141:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l136:
+	LEAQ -105(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l143
+	CMPQ R9, R11
+	JG   l138
 
-l142:
-	CMPQ       R10, R9
-	JGE        l144
-	MOVL       800(DX)(R10*4), R12
+l137:
+	CMPQ       R9, R8
+	JGE        l139
+	MOVL       420(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       420(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l144:
-	MOVL           28(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           28(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         16896(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         21120(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         25344(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         29568(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 29568(AX)(R13*8)
-	MOVBLZX        8(R8), R8
-	ADDL           R8, R8
-	VPADDQ         33792(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 33792(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l142
-
-l143:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l139:
-	CMPQ           R8, $0x08
-	JNE            l145
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l147
-
-l146:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l146
-
-l147:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l149
-
-l148:
-	CMPQ       R10, R9
-	JGE        l150
-	MOVL       800(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l150:
-	MOVL           32(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           32(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l140
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVL           4(R8), R13
-	MOVBLZX        R13, R8
-	ADDL           R8, R8
-	VPADDQ         16896(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R8*8)
-	RORXL          $0x08, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         21120(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R8*8)
-	RORXL          $0x10, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         25344(AX)(R8*8), X2, X3
-	VMOVDQU        X3, 25344(AX)(R8*8)
-	RORXL          $0x18, R13, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         29568(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 29568(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l148
 
-l149:
-	MOVQ R10, ret+120(FP)
+l140:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVBLZX 16(R13), R12
+	ADDL    R12, R12
+	VPADDQ  67584(AX)(R12*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R12*8)
+	MOVBLZX 17(R13), R12
+	ADDL    R12, R12
+	VPADDQ  71808(AX)(R12*8), X2, X3
+	VMOVDQU X3, 71808(AX)(R12*8)
+	MOVBLZX 18(R13), R12
+	ADDL    R12, R12
+	VPADDQ  76032(AX)(R12*8), X2, X2
+	VMOVDQU X2, 76032(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l137
+
+l138:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l145:
-	CMPQ           R8, $0x07
-	JNE            l151
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+l131:
+	CMPQ           R8, $0x12
+	JNE            l141
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l153
+	JGE            l142
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l152:
-	MOVL       (DX)(R10*4), R11
+l142:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l143
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l143:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l144
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l144:
+	MOVQ    $0x0000006f, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l146
+
+l145:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l152
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l145
 
-l153:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l146:
+	LEAQ -111(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l155
+	CMPQ R9, R11
+	JG   l148
 
-l154:
-	CMPQ       R10, R9
-	JGE        l156
-	MOVL       800(DX)(R10*4), R12
+l147:
+	CMPQ       R9, R8
+	JGE        l149
+	MOVL       444(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       444(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l156:
-	MOVL           32(DX)(R10*4), R12
+l149:
+	MOVL           32(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           32(DX)(R10*4), R12
+	MOVL           32(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l150
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVBLZX        4(R8), R13
-	ADDL           R13, R13
-	VPADDQ         16896(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R13*8)
-	MOVBLZX        5(R8), R13
-	ADDL           R13, R13
-	VPADDQ         21120(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 21120(AX)(R13*8)
-	MOVBLZX        6(R8), R8
-	ADDL           R8, R8
-	VPADDQ         25344(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 25344(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l154
+
+l150:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVBLZX 16(R13), R12
+	ADDL    R12, R12
+	VPADDQ  67584(AX)(R12*8), X2, X3
+	VMOVDQU X3, 67584(AX)(R12*8)
+	MOVBLZX 17(R13), R12
+	ADDL    R12, R12
+	VPADDQ  71808(AX)(R12*8), X2, X2
+	VMOVDQU X2, 71808(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l147
+
+l148:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l141:
+	CMPQ           R8, $0x11
+	JNE            l151
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l152
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l152:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l153
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l153:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l154
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l154:
+	MOVQ    $0x00000075, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l156
 
 l155:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l155
+
+l156:
+	LEAQ -117(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l158
+
+l157:
+	CMPQ       R9, R8
+	JGE        l159
+	MOVL       468(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       468(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l159:
+	MOVL           32(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           32(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l160
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l160:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  50688(AX)(R14*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  54912(AX)(R14*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  59136(AX)(R14*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X3
+	VMOVDQU X3, 63360(AX)(R12*8)
+	MOVBLZX 16(R13), R12
+	ADDL    R12, R12
+	VPADDQ  67584(AX)(R12*8), X2, X2
+	VMOVDQU X2, 67584(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l157
+
+l158:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l151:
-	CMPQ           R8, $0x06
-	JNE            l157
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	CMPQ           R8, $0x10
+	JNE            l161
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l159
-
-l158:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l158
-
-l159:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l161
-
-l160:
-	CMPQ       R10, R9
-	JGE        l162
-	MOVL       800(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
+	JGE            l162
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l162:
-	MOVL           36(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           36(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVBLZX        4(R8), R13
-	ADDL           R13, R13
-	VPADDQ         16896(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 16896(AX)(R13*8)
-	MOVBLZX        5(R8), R8
-	ADDL           R8, R8
-	VPADDQ         21120(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 21120(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l160
-
-l161:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
-
-l157:
-	CMPQ           R8, $0x05
-	JNE            l163
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           1(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l165
-
-l164:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l164
-
-l165:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l167
-
-l166:
-	CMPQ       R10, R9
-	JGE        l168
-	MOVL       800(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l168:
-	MOVL           40(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           40(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
+	JGE            l163
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
 	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
+	VBROADCASTI128 16(R9), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R13
-	MOVBLZX        R13, R14
-	ADDL           R14, R14
-	VPADDQ         (AX)(R14*8), X2, X3
-	VMOVDQU        X3, (AX)(R14*8)
-	RORXL          $0x08, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         4224(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R14*8)
-	RORXL          $0x10, R13, R14
-	MOVBLZX        R14, R14
-	ADDL           R14, R14
-	VPADDQ         8448(AX)(R14*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R14*8)
-	RORXL          $0x18, R13, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         12672(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 12672(AX)(R13*8)
-	MOVBLZX        4(R8), R8
-	ADDL           R8, R8
-	VPADDQ         16896(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 16896(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l166
-
-l167:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
 l163:
-	CMPQ           R8, $0x04
-	JNE            l169
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	LEAQ           2(R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l171
+	JGE            l164
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
 
-l170:
-	MOVL       (DX)(R10*4), R11
+l164:
+	MOVQ    $0x0000007d, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l166
+
+l165:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l170
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l165
 
-l171:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l166:
+	LEAQ -125(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l173
+	CMPQ R9, R11
+	JG   l168
 
-l172:
-	CMPQ       R10, R9
-	JGE        l174
-	MOVL       800(DX)(R10*4), R12
+l167:
+	CMPQ       R9, R8
+	JGE        l169
+	MOVL       500(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       500(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
-
-l174:
-	MOVL           48(DX)(R10*4), R12
-	ADDQ           R12, R12
-	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	PREFETCHT0     (R12)
-	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
-	IMULQ          DI, R12
-	ADDQ           BX, R12
-	VBROADCASTI128 (R12), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R12), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVL           (R8), R8
-	MOVBLZX        R8, R13
-	ADDL           R13, R13
-	VPADDQ         (AX)(R13*8), X2, X3
-	VMOVDQU        X3, (AX)(R13*8)
-	RORXL          $0x08, R8, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         4224(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R13*8)
-	RORXL          $0x10, R8, R13
-	MOVBLZX        R13, R13
-	ADDL           R13, R13
-	VPADDQ         8448(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 8448(AX)(R13*8)
-	RORXL          $0x18, R8, R8
-	MOVBLZX        R8, R8
-	ADDL           R8, R8
-	VPADDQ         12672(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 12672(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l172
-
-l173:
-	MOVQ R10, ret+120(FP)
-	VZEROUPPER
-	RET
 
 l169:
-	CMPQ           R8, $0x03
-	JNE            l175
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
-	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l177
-
-l176:
-	MOVL       (DX)(R10*4), R11
-	ADDQ       R11, R11
-	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
-	IMULQ      DI, R11
-	ADDQ       BX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l176
-
-l177:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l179
-
-l178:
-	CMPQ       R10, R9
-	JGE        l180
-	MOVL       800(DX)(R10*4), R12
-	ADDQ       R12, R12
-	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
-	IMULQ      DI, R12
-	ADDQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 31(R12)
-
-l180:
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l170
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVBLZX        (R8), R13
-	ADDL           R13, R13
-	VPADDQ         (AX)(R13*8), X2, X3
-	VMOVDQU        X3, (AX)(R13*8)
-	MOVBLZX        1(R8), R13
-	ADDL           R13, R13
-	VPADDQ         4224(AX)(R13*8), X2, X3
-	VMOVDQU        X3, 4224(AX)(R13*8)
-	MOVBLZX        2(R8), R8
-	ADDL           R8, R8
-	VPADDQ         8448(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 8448(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l178
 
-l179:
-	MOVQ R10, ret+120(FP)
+l170:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVL    12(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  50688(AX)(R13*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  54912(AX)(R13*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  59136(AX)(R13*8), X2, X3
+	VMOVDQU X3, 59136(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  63360(AX)(R12*8), X2, X2
+	VMOVDQU X2, 63360(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l167
+
+l168:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l175:
-	CMPQ           R8, $0x02
-	JNE            l181
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+l161:
+	CMPQ           R8, $0x0f
+	JNE            l171
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l183
+	JGE            l172
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l182:
-	MOVL       (DX)(R10*4), R11
+l172:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l173
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l173:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l174
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l174:
+	MOVQ    $0x00000085, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l176
+
+l175:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l182
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l175
 
-l183:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l176:
+	LEAQ -133(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l185
+	CMPQ R9, R11
+	JG   l178
 
-l184:
-	CMPQ       R10, R9
-	JGE        l186
-	MOVL       800(DX)(R10*4), R12
+l177:
+	CMPQ       R9, R8
+	JGE        l179
+	MOVL       532(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       532(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l186:
-	MOVL           48(DX)(R10*4), R12
+l179:
+	MOVL           36(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l180
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVBLZX        (R8), R13
-	ADDL           R13, R13
-	VPADDQ         (AX)(R13*8), X2, X3
-	VMOVDQU        X3, (AX)(R13*8)
-	MOVBLZX        1(R8), R8
-	ADDL           R8, R8
-	VPADDQ         4224(AX)(R8*8), X2, X2
-	VMOVDQU        X2, 4224(AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l184
+
+l180:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVBLZX 12(R13), R12
+	ADDL    R12, R12
+	VPADDQ  50688(AX)(R12*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R12*8)
+	MOVBLZX 13(R13), R12
+	ADDL    R12, R12
+	VPADDQ  54912(AX)(R12*8), X2, X3
+	VMOVDQU X3, 54912(AX)(R12*8)
+	MOVBLZX 14(R13), R12
+	ADDL    R12, R12
+	VPADDQ  59136(AX)(R12*8), X2, X2
+	VMOVDQU X2, 59136(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l177
+
+l178:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l171:
+	CMPQ           R8, $0x0e
+	JNE            l181
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l182
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l182:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l183
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l183:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l184
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l184:
+	MOVQ    $0x0000008e, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l186
 
 l185:
-	MOVQ R10, ret+120(FP)
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l185
+
+l186:
+	LEAQ -142(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l188
+
+l187:
+	CMPQ       R9, R8
+	JGE        l189
+	MOVL       568(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       568(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l189:
+	MOVL           36(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           36(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l190
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l190:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVBLZX 12(R13), R12
+	ADDL    R12, R12
+	VPADDQ  50688(AX)(R12*8), X2, X3
+	VMOVDQU X3, 50688(AX)(R12*8)
+	MOVBLZX 13(R13), R12
+	ADDL    R12, R12
+	VPADDQ  54912(AX)(R12*8), X2, X2
+	VMOVDQU X2, 54912(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l187
+
+l188:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
 l181:
-	CMPQ           R8, $0x01
-	JNE            l187
-	MOVL           (DX), R8
-	IMULQ          DI, R8
-	ADDQ           BX, R8
-	VBROADCASTI128 (R8), Y2
-	VPSHUFB        Y0, Y2, Y2
-	VBROADCASTI128 16(R8), Y3
-	VPSHUFB        Y1, Y3, Y3
-	MOVQ           $0x00000001, R8
-	ANDQ           $0x01, R8
-	SHLQ           $0x05, R8
-	LEAQ           31(SP)(R8*1), R8
-	ANDQ           $-32, R8
-	VORPD          Y3, Y2, Y2
-	VMOVDQU        Y2, (R8)
-	MOVQ           $0x000000c8, R9
+	CMPQ           R8, $0x0d
+	JNE            l191
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
 	CMPQ           R9, SI
-	CMOVQGT        SI, R9
-	MOVQ           $0x00000000, R10
-	LEAQ           -1(R9), R9
-	CMPQ           R10, R9
-	JG             l189
+	JGE            l192
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
 
-l188:
-	MOVL       (DX)(R10*4), R11
+l192:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l193
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l193:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l194
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l194:
+	MOVQ    $0x00000099, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l196
+
+l195:
+	MOVL       (DX)(R9*4), R11
 	ADDQ       R11, R11
 	PREFETCHT1 (CX)(R11*8)
-	MOVL       (DX)(R10*4), R11
+	MOVL       (DX)(R9*4), R11
 	IMULQ      DI, R11
 	ADDQ       BX, R11
 	PREFETCHT1 (R11)
 	PREFETCHT1 31(R11)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
-	JLE        l188
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l195
 
-l189:
-	LEAQ -200(SI), R9
-	MOVQ $0x00000000, R10
+l196:
+	LEAQ -153(SI), R8
+	MOVQ $0x00000000, R9
 	LEAQ -1(SI), R11
-	CMPQ R10, R11
-	JG   l191
+	CMPQ R9, R11
+	JG   l198
 
-l190:
-	CMPQ       R10, R9
-	JGE        l192
-	MOVL       800(DX)(R10*4), R12
+l197:
+	CMPQ       R9, R8
+	JGE        l199
+	MOVL       612(DX)(R9*4), R12
 	ADDQ       R12, R12
 	PREFETCHT1 (CX)(R12*8)
-	MOVL       800(DX)(R10*4), R12
+	MOVL       612(DX)(R9*4), R12
 	IMULQ      DI, R12
 	ADDQ       BX, R12
 	PREFETCHT1 (R12)
 	PREFETCHT1 31(R12)
 
-l192:
-	MOVL           48(DX)(R10*4), R12
+l199:
+	MOVL           36(DX)(R9*4), R12
 	ADDQ           R12, R12
 	PREFETCHT0     (CX)(R12*8)
-	MOVL           48(DX)(R10*4), R12
+	MOVL           36(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	PREFETCHT0     (R12)
 	PREFETCHT0     31(R12)
-	MOVL           4(DX)(R10*4), R12
-	LEAQ           1(R10), R13
-	CMPQ           R13, SI
-	CMOVLGE        (DX)(R10*4), R12
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l200
+	MOVL           12(DX)(R9*4), R12
 	IMULQ          DI, R12
 	ADDQ           BX, R12
 	VBROADCASTI128 (R12), Y2
 	VPSHUFB        Y0, Y2, Y2
 	VBROADCASTI128 16(R12), Y3
 	VPSHUFB        Y1, Y3, Y3
-	MOVQ           R10, R12
-	ANDQ           $0x01, R12
-	SHLQ           $0x05, R12
-	LEAQ           31(SP)(R12*1), R12
-	ANDQ           $-32, R12
 	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
 	VMOVDQU        Y2, (R12)
-	MOVL           (DX)(R10*4), R13
-	ADDQ           R13, R13
-	VMOVDQU        (CX)(R13*8), X2
-	MOVBLZX        (R8), R8
-	ADDL           R8, R8
-	VPADDQ         (AX)(R8*8), X2, X2
-	VMOVDQU        X2, (AX)(R8*8)
-	MOVQ           R12, R8
-	ADDQ           $0x00000001, R10
-	CMPQ           R10, R11
-	JLE            l190
 
-l191:
-	MOVQ R10, ret+120(FP)
+l200:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  33792(AX)(R14*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  38016(AX)(R14*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  42240(AX)(R14*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X3
+	VMOVDQU X3, 46464(AX)(R12*8)
+	MOVBLZX 12(R13), R12
+	ADDL    R12, R12
+	VPADDQ  50688(AX)(R12*8), X2, X2
+	VMOVDQU X2, 50688(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l197
+
+l198:
+	MOVQ R9, ret+120(FP)
 	VZEROUPPER
 	RET
 
-l187:
+l191:
+	CMPQ           R8, $0x0c
+	JNE            l201
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l202
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l202:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l203
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l203:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l204
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l204:
+	MOVQ    $0x000000a6, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l206
+
+l205:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l205
+
+l206:
+	LEAQ -166(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l208
+
+l207:
+	CMPQ       R9, R8
+	JGE        l209
+	MOVL       664(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       664(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l209:
+	MOVL           36(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           36(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l210
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l210:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVL    8(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  33792(AX)(R13*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  38016(AX)(R13*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  42240(AX)(R13*8), X2, X3
+	VMOVDQU X3, 42240(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  46464(AX)(R12*8), X2, X2
+	VMOVDQU X2, 46464(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l207
+
+l208:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l201:
+	CMPQ           R8, $0x0b
+	JNE            l211
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l212
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l212:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l213
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l213:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l214
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l214:
+	MOVQ    $0x000000b5, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l216
+
+l215:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l215
+
+l216:
+	LEAQ -181(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l218
+
+l217:
+	CMPQ       R9, R8
+	JGE        l219
+	MOVL       724(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       724(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l219:
+	MOVL           36(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           36(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l220
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l220:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVBLZX 8(R13), R12
+	ADDL    R12, R12
+	VPADDQ  33792(AX)(R12*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R12*8)
+	MOVBLZX 9(R13), R12
+	ADDL    R12, R12
+	VPADDQ  38016(AX)(R12*8), X2, X3
+	VMOVDQU X3, 38016(AX)(R12*8)
+	MOVBLZX 10(R13), R12
+	ADDL    R12, R12
+	VPADDQ  42240(AX)(R12*8), X2, X2
+	VMOVDQU X2, 42240(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l217
+
+l218:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l211:
+	CMPQ           R8, $0x0a
+	JNE            l221
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l222
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l222:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l223
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l223:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l224
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l224:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l226
+
+l225:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l225
+
+l226:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l228
+
+l227:
+	CMPQ       R9, R8
+	JGE        l229
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l229:
+	MOVL           40(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           40(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l230
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l230:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVBLZX 8(R13), R12
+	ADDL    R12, R12
+	VPADDQ  33792(AX)(R12*8), X2, X3
+	VMOVDQU X3, 33792(AX)(R12*8)
+	MOVBLZX 9(R13), R12
+	ADDL    R12, R12
+	VPADDQ  38016(AX)(R12*8), X2, X2
+	VMOVDQU X2, 38016(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l227
+
+l228:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l221:
+	CMPQ           R8, $0x09
+	JNE            l231
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l232
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l232:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l233
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l233:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l234
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l234:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l236
+
+l235:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l235
+
+l236:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l238
+
+l237:
+	CMPQ       R9, R8
+	JGE        l239
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l239:
+	MOVL           40(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           40(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l240
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l240:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  16896(AX)(R14*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  21120(AX)(R14*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  25344(AX)(R14*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X3
+	VMOVDQU X3, 29568(AX)(R12*8)
+	MOVBLZX 8(R13), R12
+	ADDL    R12, R12
+	VPADDQ  33792(AX)(R12*8), X2, X2
+	VMOVDQU X2, 33792(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l237
+
+l238:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l231:
+	CMPQ           R8, $0x08
+	JNE            l241
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l242
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l242:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l243
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l243:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l244
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l244:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l246
+
+l245:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l245
+
+l246:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l248
+
+l247:
+	CMPQ       R9, R8
+	JGE        l249
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l249:
+	MOVL           44(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           44(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l250
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l250:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVL    4(R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  16896(AX)(R13*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  21120(AX)(R13*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  25344(AX)(R13*8), X2, X3
+	VMOVDQU X3, 25344(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  29568(AX)(R12*8), X2, X2
+	VMOVDQU X2, 29568(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l247
+
+l248:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l241:
+	CMPQ           R8, $0x07
+	JNE            l251
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l252
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l252:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l253
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l253:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l254
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l254:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l256
+
+l255:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l255
+
+l256:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l258
+
+l257:
+	CMPQ       R9, R8
+	JGE        l259
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l259:
+	MOVL           44(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           44(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l260
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l260:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVBLZX 4(R13), R12
+	ADDL    R12, R12
+	VPADDQ  16896(AX)(R12*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R12*8)
+	MOVBLZX 5(R13), R12
+	ADDL    R12, R12
+	VPADDQ  21120(AX)(R12*8), X2, X3
+	VMOVDQU X3, 21120(AX)(R12*8)
+	MOVBLZX 6(R13), R12
+	ADDL    R12, R12
+	VPADDQ  25344(AX)(R12*8), X2, X2
+	VMOVDQU X2, 25344(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l257
+
+l258:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l251:
+	CMPQ           R8, $0x06
+	JNE            l261
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l262
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l262:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l263
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l263:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l264
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l264:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l266
+
+l265:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l265
+
+l266:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l268
+
+l267:
+	CMPQ       R9, R8
+	JGE        l269
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l269:
+	MOVL           48(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           48(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l270
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l270:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVBLZX 4(R13), R12
+	ADDL    R12, R12
+	VPADDQ  16896(AX)(R12*8), X2, X3
+	VMOVDQU X3, 16896(AX)(R12*8)
+	MOVBLZX 5(R13), R12
+	ADDL    R12, R12
+	VPADDQ  21120(AX)(R12*8), X2, X2
+	VMOVDQU X2, 21120(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l267
+
+l268:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l261:
+	CMPQ           R8, $0x05
+	JNE            l271
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l272
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l272:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l273
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l273:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l274
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l274:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l276
+
+l275:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l275
+
+l276:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l278
+
+l277:
+	CMPQ       R9, R8
+	JGE        l279
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l279:
+	MOVL           52(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           52(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l280
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l280:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R14
+	ADDL    R14, R14
+	VPADDQ  (AX)(R14*8), X2, X3
+	VMOVDQU X3, (AX)(R14*8)
+	RORXL   $0x08, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  4224(AX)(R14*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R14*8)
+	RORXL   $0x10, R12, R14
+	MOVBLZX R14, R14
+	ADDL    R14, R14
+	VPADDQ  8448(AX)(R14*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R14*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X3
+	VMOVDQU X3, 12672(AX)(R12*8)
+	MOVBLZX 4(R13), R12
+	ADDL    R12, R12
+	VPADDQ  16896(AX)(R12*8), X2, X2
+	VMOVDQU X2, 16896(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l277
+
+l278:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l271:
+	CMPQ           R8, $0x04
+	JNE            l281
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l282
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l282:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l283
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l283:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l284
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l284:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l286
+
+l285:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l285
+
+l286:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l288
+
+l287:
+	CMPQ       R9, R8
+	JGE        l289
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l289:
+	MOVL           60(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l290
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l290:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVL    (R13), R12
+	MOVBLZX R12, R13
+	ADDL    R13, R13
+	VPADDQ  (AX)(R13*8), X2, X3
+	VMOVDQU X3, (AX)(R13*8)
+	RORXL   $0x08, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  4224(AX)(R13*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R13*8)
+	RORXL   $0x10, R12, R13
+	MOVBLZX R13, R13
+	ADDL    R13, R13
+	VPADDQ  8448(AX)(R13*8), X2, X3
+	VMOVDQU X3, 8448(AX)(R13*8)
+	RORXL   $0x18, R12, R12
+	MOVBLZX R12, R12
+	ADDL    R12, R12
+	VPADDQ  12672(AX)(R12*8), X2, X2
+	VMOVDQU X2, 12672(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l287
+
+l288:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l281:
+	CMPQ           R8, $0x03
+	JNE            l291
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l292
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l292:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l293
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l293:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l294
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l294:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l296
+
+l295:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l295
+
+l296:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l298
+
+l297:
+	CMPQ       R9, R8
+	JGE        l299
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l299:
+	MOVL           60(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l300
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l300:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVBLZX (R13), R12
+	ADDL    R12, R12
+	VPADDQ  (AX)(R12*8), X2, X3
+	VMOVDQU X3, (AX)(R12*8)
+	MOVBLZX 1(R13), R12
+	ADDL    R12, R12
+	VPADDQ  4224(AX)(R12*8), X2, X3
+	VMOVDQU X3, 4224(AX)(R12*8)
+	MOVBLZX 2(R13), R12
+	ADDL    R12, R12
+	VPADDQ  8448(AX)(R12*8), X2, X2
+	VMOVDQU X2, 8448(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l297
+
+l298:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l291:
+	CMPQ           R8, $0x02
+	JNE            l301
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l302
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l302:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l303
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l303:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l304
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l304:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l306
+
+l305:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l305
+
+l306:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l308
+
+l307:
+	CMPQ       R9, R8
+	JGE        l309
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l309:
+	MOVL           60(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l310
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l310:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVBLZX (R13), R12
+	ADDL    R12, R12
+	VPADDQ  (AX)(R12*8), X2, X3
+	VMOVDQU X3, (AX)(R12*8)
+	MOVBLZX 1(R13), R12
+	ADDL    R12, R12
+	VPADDQ  4224(AX)(R12*8), X2, X2
+	VMOVDQU X2, 4224(AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l307
+
+l308:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l301:
+	CMPQ           R8, $0x01
+	JNE            l311
+	MOVQ           $0x00000000, R8
+	LEAQ           (R8), R9
+	CMPQ           R9, SI
+	JGE            l312
+	MOVL           (DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           (R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l312:
+	LEAQ           1(R8), R9
+	CMPQ           R9, SI
+	JGE            l313
+	MOVL           4(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           1(R8), R9
+	ANDQ           $0x03, R9
+	SHLQ           $0x05, R9
+	ADDQ           R10, R9
+	VMOVDQU        Y2, (R9)
+
+l313:
+	LEAQ           2(R8), R9
+	CMPQ           R9, SI
+	JGE            l314
+	MOVL           8(DX)(R8*4), R9
+	IMULQ          DI, R9
+	ADDQ           BX, R9
+	VBROADCASTI128 (R9), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R9), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           2(R8), R8
+	ANDQ           $0x03, R8
+	SHLQ           $0x05, R8
+	ADDQ           R10, R8
+	VMOVDQU        Y2, (R8)
+
+l314:
+	MOVQ    $0x000000c8, R8
+	CMPQ    R8, SI
+	CMOVQGT SI, R8
+	MOVQ    $0x00000000, R9
+	LEAQ    -1(R8), R8
+	CMPQ    R9, R8
+	JG      l316
+
+l315:
+	MOVL       (DX)(R9*4), R11
+	ADDQ       R11, R11
+	PREFETCHT1 (CX)(R11*8)
+	MOVL       (DX)(R9*4), R11
+	IMULQ      DI, R11
+	ADDQ       BX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 31(R11)
+	ADDQ       $0x00000001, R9
+	CMPQ       R9, R8
+	JLE        l315
+
+l316:
+	LEAQ -200(SI), R8
+	MOVQ $0x00000000, R9
+	LEAQ -1(SI), R11
+	CMPQ R9, R11
+	JG   l318
+
+l317:
+	CMPQ       R9, R8
+	JGE        l319
+	MOVL       800(DX)(R9*4), R12
+	ADDQ       R12, R12
+	PREFETCHT1 (CX)(R12*8)
+	MOVL       800(DX)(R9*4), R12
+	IMULQ      DI, R12
+	ADDQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 31(R12)
+
+l319:
+	MOVL           60(DX)(R9*4), R12
+	ADDQ           R12, R12
+	PREFETCHT0     (CX)(R12*8)
+	MOVL           60(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	PREFETCHT0     (R12)
+	PREFETCHT0     31(R12)
+	LEAQ           3(R9), R12
+	CMPQ           R12, SI
+	JGE            l320
+	MOVL           12(DX)(R9*4), R12
+	IMULQ          DI, R12
+	ADDQ           BX, R12
+	VBROADCASTI128 (R12), Y2
+	VPSHUFB        Y0, Y2, Y2
+	VBROADCASTI128 16(R12), Y3
+	VPSHUFB        Y1, Y3, Y3
+	VORPD          Y3, Y2, Y2
+	LEAQ           3(R9), R12
+	ANDQ           $0x03, R12
+	SHLQ           $0x05, R12
+	ADDQ           R10, R12
+	VMOVDQU        Y2, (R12)
+
+l320:
+	MOVL    (DX)(R9*4), R12
+	ADDQ    R12, R12
+	LEAQ    (R9), R13
+	ANDQ    $0x03, R13
+	SHLQ    $0x05, R13
+	ADDQ    R10, R13
+	VMOVDQU (CX)(R12*8), X2
+	MOVBLZX (R13), R12
+	ADDL    R12, R12
+	VPADDQ  (AX)(R12*8), X2, X2
+	VMOVDQU X2, (AX)(R12*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R11
+	JLE     l317
+
+l318:
+	MOVQ R9, ret+120(FP)
+	VZEROUPPER
+	RET
+
+l311:
 	MOVQ $0x00000000, AX
 	MOVQ AX, ret+120(FP)
 	VZEROUPPER

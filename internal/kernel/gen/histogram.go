@@ -64,9 +64,13 @@ func addRows(e *emitter, wide, picked bool) {
 		e.ADDQ(bins, row)
 		return row
 	}
-	var pick func(rowBins reg.Register, turn op) reg.Register
+	// find returns where the bins of the list's i-th row will be, some turns on.
+	find := func(i reg.Register, on int) reg.Register {
+		return binsOf(rowAt(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * on}))
+	}
+	var p picker
 	if picked {
-		pick = e.picker()
+		p = e.newPicker(count, find)
 	}
 
 	for width := maxColumns; width >= 1; width-- {
@@ -83,25 +87,22 @@ func addRows(e *emitter, wide, picked bool) {
 		e.CMPQ(columns, operand.U8(width))
 		e.JNE(other)
 		// Finding a row's bins one turn early keeps its loads from waiting on the last row's stores.
-		rowBins := binsOf(rowAt(mem{Base: rows}))
+		var rowBins reg.Register
 		if picked {
-			rowBins = pick(rowBins, operand.U32(1))
+			p.pickFirst()
+		} else {
+			rowBins = find(e.zeroScalar(), 0)
 		}
 		far := func(at mem) { prefetch(at, e.PREFETCHT1) }
 		e.finish(e.eachRow(rows, count, cyclesAhead/max(width, 10), far, func(at mem) {
 			// The cells fill the first-level cache, so a row enters it only at the last moment.
-			prefetch(at.Offset(4*(4+32/max(width, 4))), e.PREFETCHT0)
-			next := rowAt(at.Offset(4))
+			prefetch(at.Offset(4*(7+32/max(width, 4))), e.PREFETCHT0)
 			if picked {
-				// Picking reads the bins, so the entry past the list's end must not be used.
-				beyond := e.GP64()
-				e.LEAQ(mem{Base: at.Index, Disp: 1}, beyond)
-				e.CMPQ(beyond, count)
-				e.CMOVLGE(at, next.(reg.GPVirtual).As32())
-				next = pick(binsOf(next), at.Index)
-			} else {
-				next = binsOf(next)
+				p.pick(at.Index, pickAhead)
+				addRow(e, cells, wordOf(rowAt(at)), p.place(at.Index, 0), width, wide)
+				return
 			}
+			next := find(at.Index, 1)
 			addRow(e, cells, wordOf(rowAt(at)), rowBins, width, wide)
 			e.MOVQ(next, rowBins)
 		}))
@@ -110,25 +111,51 @@ func addRows(e *emitter, wide, picked bool) {
 	e.finish(e.zeroScalar())
 }
 
-// picker returns a function that copies a row's picked bins to one of two places
-// on the stack, by whether the turn is even, and returns that place.
-func (e *emitter) picker() func(rowBins reg.Register, turn op) reg.Register {
-	picks, places := e.scalar("picks"), e.AllocLocal(96)
-	shuffles := []vector{e.load(mem{Base: picks}), e.load(mem{Base: picks, Disp: 32})}
-	return func(rowBins reg.Register, turn op) reg.Register {
-		halves, place := []vector{e.vector(), e.vector()}, e.GP64()
-		for k, half := range halves {
-			e.VBROADCASTI128(mem{Base: rowBins, Disp: 16 * k}, half)
-			e.VPSHUFB(shuffles[k], half, half)
-		}
-		e.MOVQ(turn, place)
-		e.ANDQ(operand.U8(1), place)
-		e.SHLQ(operand.U8(5), place)
-		e.LEAQ(places.Idx(place, 1).Offset(31), place)
-		e.ANDQ(operand.I8(-32), place)
-		e.VMOVDQU(e.or(halves[0], halves[1]), mem{Base: place})
-		return place
+const pickAhead = 3
+
+// picker copies rows' picked bins to a ring on the stack, ahead of their turn.
+type picker struct {
+	*emitter
+	count, ring reg.Register
+	find        func(i reg.Register, on int) reg.Register
+	shuffles    []vector
+}
+
+func (e *emitter) newPicker(count reg.Register, find func(i reg.Register, on int) reg.Register) picker {
+	picks, ring := e.scalar("picks"), e.GP64()
+	e.LEAQ(e.AllocLocal(32*(pickAhead+2)).Offset(31), ring)
+	e.ANDQ(operand.I8(-32), ring)
+	return picker{e, count, ring, find, []vector{e.load(mem{Base: picks}), e.load(mem{Base: picks, Disp: 32})}}
+}
+
+func (p picker) place(i reg.Register, on int) reg.Register {
+	place := p.GP64()
+	p.LEAQ(mem{Base: i, Disp: on}, place)
+	p.ANDQ(operand.U8(pickAhead), place)
+	p.SHLQ(operand.U8(5), place)
+	p.ADDQ(p.ring, place)
+	return place
+}
+
+func (p picker) pickFirst() {
+	i := p.zeroScalar()
+	for on := range pickAhead {
+		p.pick(i, on)
 	}
+}
+
+func (p picker) pick(i reg.Register, on int) {
+	position, beyond := p.GP64(), p.newLabel()
+	p.LEAQ(mem{Base: i, Disp: on}, position)
+	p.CMPQ(position, p.count)
+	p.JGE(beyond)
+	rowBins, halves := p.find(i, on), []vector{p.vector(), p.vector()}
+	for k, half := range halves {
+		p.VBROADCASTI128(mem{Base: rowBins, Disp: 16 * k}, half)
+		p.VPSHUFB(p.shuffles[k], half, half)
+	}
+	p.VMOVDQU(p.or(halves[0], halves[1]), mem{Base: p.place(i, on)})
+	p.mark(beyond)
 }
 
 func addRow(e *emitter, cells reg.Register, word mem, rowBins reg.Register, width int, wide bool) {
