@@ -37,14 +37,14 @@ func listBitsVector(dst []uint32, bitmap []uint64, first uint32, usual int, coun
 }
 
 //go:noescape
-func splitListAVX2(rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int) int
+func splitListAVX2(rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int, positions *uint64) int
 
-func splitListVector(rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int) int {
+func splitListVector(rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int, positions *uint64) int {
 	switch active {
 	case AVX512:
-		return splitListAVX2(rows, spare, bins, member, moved)
+		return splitListAVX2(rows, spare, bins, member, moved, positions)
 	case AVX2:
-		return splitListAVX2(rows, spare, bins, member, moved)
+		return splitListAVX2(rows, spare, bins, member, moved, positions)
 	}
 	return 0
 }

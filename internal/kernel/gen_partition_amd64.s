@@ -434,61 +434,113 @@ DATA c19a540d387dc72c4<>+48(SB)/8, $0x0000004000000040
 DATA c19a540d387dc72c4<>+56(SB)/8, $0x0000004000000040
 GLOBL c19a540d387dc72c4<>(SB), RODATA|NOPTR, $64
 
-// func splitListAVX2(rows []uint32, spare []uint32, bins []uint8, member *[256]uint8, moved *int) int
-// Requires: AVX, CMOV, MMX+
-TEXT ·splitListAVX2(SB), NOSPLIT, $0-96
+// func splitListAVX2(rows []uint32, spare []uint32, bins []uint8, member *[256]uint8, moved *int, positions *uint64) int
+// Requires: AVX, AVX2, CMOV, MMX+, POPCNT
+TEXT ·splitListAVX2(SB), NOSPLIT, $0-104
 	MOVQ    rows_base+0(FP), AX
 	MOVQ    spare_base+24(FP), CX
 	MOVQ    bins_base+48(FP), DX
 	MOVQ    member+72(FP), BX
-	MOVQ    $0x00000000, SI
+	MOVQ    positions+88(FP), SI
 	MOVQ    $0x00000000, DI
-	MOVQ    rows_len+8(FP), R8
-	MOVQ    $0x00000100, R9
-	CMPQ    R9, R8
-	CMOVQGT R8, R9
-	MOVQ    $0x00000000, R10
-	LEAQ    -1(R9), R9
+	MOVQ    $0x00000000, R8
+	MOVQ    rows_len+8(FP), R9
+	MOVQ    $0x00000100, R10
 	CMPQ    R10, R9
+	CMOVQGT R9, R10
+	MOVQ    $0x00000000, R11
+	LEAQ    -1(R10), R10
+	CMPQ    R11, R10
 	JG      l2
 
 l1:
-	MOVL       (AX)(R10*4), R11
-	PREFETCHT0 (DX)(R11*1)
-	ADDQ       $0x00000001, R10
-	CMPQ       R10, R9
+	MOVL       (AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	ADDQ       $0x00000001, R11
+	CMPQ       R11, R10
 	JLE        l1
 
 l2:
-	LEAQ -256(R8), R9
-	MOVQ $0x00000000, R10
-	LEAQ -1(R8), R8
-	CMPQ R10, R8
+	LEAQ -263(R9), R10
+	MOVQ $0x00000000, R11
+	LEAQ -8(R9), R9
+	CMPQ R11, R9
 	JG   l4
 
 l3:
-	CMPQ       R10, R9
+	CMPQ       R11, R10
 	JGE        l5
-	MOVL       1024(AX)(R10*4), R11
-	PREFETCHT0 (DX)(R11*1)
+	MOVL       1024(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1028(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1032(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1036(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1040(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1044(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1048(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
+	MOVL       1052(AX)(R11*4), R12
+	PREFETCHT0 (DX)(R12*1)
 
 l5:
-	MOVL    (AX)(R10*4), R11
-	MOVL    (AX)(R10*4), R12
-	MOVBLZX (DX)(R12*1), R12
-	MOVBLZX (BX)(R12*1), R12
-	MOVL    R11, (AX)(SI*4)
-	MOVL    R11, (CX)(DI*4)
-	ADDQ    R12, DI
-	XORL    $0x01, R12
-	ADDQ    R12, SI
-	ADDQ    $0x00000001, R10
-	CMPQ    R10, R8
-	JLE     l3
+	MOVQ      $0x00000000, R12
+	VMOVUPD   (AX)(R11*4), Y0
+	MOVL      28(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      24(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      20(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      16(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      12(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      8(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      4(AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	MOVL      (AX)(R11*4), R13
+	MOVBLZX   (DX)(R13*1), R13
+	MOVBLZX   (BX)(R13*1), R13
+	LEAL      (R13)(R12*2), R12
+	VPMOVZXBD (SI)(R12*8), Y1
+	VPERMD    Y0, Y1, Y1
+	VMOVDQU   Y1, (CX)(R8*4)
+	POPCNTQ   R12, R13
+	ADDQ      R13, R8
+	XORL      $0x000000ff, R12
+	VPMOVZXBD (SI)(R12*8), Y1
+	VPERMD    Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(DI*4)
+	POPCNTQ   R12, R13
+	ADDQ      R13, DI
+	XORL      $0x000000ff, R12
+	ADDQ      $0x00000008, R11
+	CMPQ      R11, R9
+	JLE       l3
 
 l4:
 	MOVQ moved+80(FP), AX
-	MOVQ DI, (AX)
-	MOVQ R10, ret+88(FP)
+	MOVQ R8, (AX)
+	MOVQ R11, ret+96(FP)
 	VZEROUPPER
 	RET

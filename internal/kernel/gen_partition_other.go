@@ -10,6 +10,6 @@ func listBitsVector(dst []uint32, bitmap []uint64, first uint32, usual int, coun
 	return 0
 }
 
-func splitListVector(rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int) int {
+func splitListVector(rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int, positions *uint64) int {
 	return 0
 }

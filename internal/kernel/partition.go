@@ -50,11 +50,11 @@ var bitPositions = func() (table [256]uint64) {
 
 // SplitList reorders rows so that those with member[bin] == 0 come first, keeps
 // the order within each side, and returns the size of the first. spare must be
-// longer than rows, and rows needs RowSlack.
+// longer than rows.
 func SplitList(rows, spare []uint32, bins []uint8, member *[256]uint8) int {
-	_, _ = spare[len(rows)], rows[:len(rows)+RowSlack]
+	_ = spare[len(rows)]
 	moved := 0
-	done := splitListVector(rows, spare, bins, member, &moved)
+	done := splitListVector(rows, spare, bins, member, &moved, &bitPositions[0])
 	for i := done; i < len(rows); i++ {
 		row := rows[i]
 		rows[i-moved], spare[moved] = row, row

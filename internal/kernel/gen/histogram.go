@@ -24,20 +24,22 @@ func histogram(f *family) {
 	f.sharedKernel("addSparse", "cells, words []int64, rows []uint32, starts []int, entries []uint32", addSparse)
 }
 
-// eachRow runs body on every entry of a list of rows, and prefetch on the one so
-// far ahead, if there is one.
-func (e *emitter) eachRow(rows, count reg.Register, ahead int, prefetch, body func(at mem)) reg.Register {
+// eachRow runs body on every whole batch of a list of rows, and prefetch on the
+// entries so far ahead, while there are any.
+func (e *emitter) eachRow(rows, count reg.Register, batch, ahead int, prefetch, body func(at mem)) reg.Register {
 	lead, last := e.GP64(), e.GP64()
 	e.MOVQ(operand.U32(ahead), lead)
 	e.CMPQ(lead, count)
 	e.CMOVQGT(count, lead)
 	e.loop(lead, 1, func(i reg.Register) { prefetch(mem{Base: rows, Index: i, Scale: 4}) })
-	e.LEAQ(mem{Base: count, Disp: -ahead}, last)
-	return e.loop(count, 1, func(i reg.Register) {
+	e.LEAQ(mem{Base: count, Disp: 1 - batch - ahead}, last)
+	return e.loop(count, batch, func(i reg.Register) {
 		none := e.newLabel()
 		e.CMPQ(i, last)
 		e.JGE(none)
-		prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * ahead})
+		for k := range batch {
+			prefetch(mem{Base: rows, Index: i, Scale: 4, Disp: 4 * (ahead + k)})
+		}
 		e.mark(none)
 		body(mem{Base: rows, Index: i, Scale: 4})
 	})
@@ -94,7 +96,7 @@ func addRows(e *emitter, wide, picked bool) {
 			rowBins = find(e.zeroScalar(), 0)
 		}
 		far := func(at mem) { prefetch(at, e.PREFETCHT1) }
-		e.finish(e.eachRow(rows, count, cyclesAhead/max(width, 10), far, func(at mem) {
+		e.finish(e.eachRow(rows, count, 1, cyclesAhead/max(width, 10), far, func(at mem) {
 			// The cells fill the first-level cache, so a row enters it only at the last moment.
 			prefetch(at.Offset(4*(7+32/max(width, 4))), e.PREFETCHT0)
 			if picked {

@@ -10,7 +10,7 @@ func init() { families["partition"] = partition }
 func partition(f *family) {
 	f.kernel("splitBits", "stay, moved []uint64, bins []uint8, set *[32]uint8, count *int", splitBits)
 	f.kernel("listBits", "dst []uint32, bitmap []uint64, first uint32, usual int, count *int, positions *uint64", listBits)
-	f.sharedKernel("splitList", "rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int", splitList)
+	f.sharedKernel("splitList", "rows, spare []uint32, bins []uint8, member *[256]uint8, moved *int, positions *uint64", splitList)
 }
 
 // memberTest returns a function that says which of 64 bytes are in the set of
@@ -128,26 +128,33 @@ func listBits(e *emitter) {
 	}
 }
 
-// splitList writes each row to both sides and advances one, so it never branches.
+// splitList makes a mask of eight rows' sides, and packs each side with a permute.
 func splitList(e *emitter) {
-	const ahead = 256
-	rows, spare, bins, member := e.base("rows"), e.base("spare"), e.base("bins"), e.scalar("member")
+	const batch, ahead = 8, 256
+	rows, spare, bins, member, positions := e.base("rows"), e.base("spare"), e.base("bins"), e.scalar("member"), e.scalar("positions")
 	kept, moved := e.zeroScalar(), e.zeroScalar()
 	binOf := func(at mem) mem {
 		offset := e.GP64()
 		e.MOVL(at, offset.As32())
 		return mem{Base: bins, Index: offset, Scale: 1}
 	}
-	done := e.eachRow(rows, e.length("rows"), ahead, func(at mem) { e.PREFETCHT0(binOf(at)) }, func(at mem) {
-		row, side := e.GP64(), e.GP64()
-		e.MOVL(at, row.As32())
-		e.MOVBLZX(binOf(at), side.As32())
-		e.MOVBLZX(mem{Base: member, Index: side, Scale: 1}, side.As32())
-		e.MOVL(row.As32(), mem{Base: rows, Index: kept, Scale: 4})
-		e.MOVL(row.As32(), mem{Base: spare, Index: moved, Scale: 4})
-		e.ADDQ(side, moved)
-		e.XORL(operand.U8(1), side.As32())
-		e.ADDQ(side, kept)
+	done := e.eachRow(rows, e.length("rows"), batch, ahead, func(at mem) { e.PREFETCHT0(binOf(at)) }, func(at mem) {
+		mask, all := e.zeroScalar(), e.load(at)
+		for k := batch - 1; k >= 0; k-- {
+			side := e.GP64()
+			e.MOVBLZX(binOf(at.Offset(4*k)), side.As32())
+			e.MOVBLZX(mem{Base: member, Index: side, Scale: 1}, side.As32())
+			e.LEAL(mem{Base: side, Index: mask, Scale: 2}, mask.As32())
+		}
+		for _, to := range []mem{{Base: spare, Index: moved, Scale: 4}, {Base: rows, Index: kept, Scale: 4}} {
+			packed, count := e.vector(), e.GP64()
+			e.VPMOVZXBD(mem{Base: positions, Index: mask, Scale: 8}, packed)
+			e.VPERMD(all, packed, packed)
+			e.VMOVDQU(packed, to)
+			e.POPCNTQ(mask, count)
+			e.ADDQ(count, to.Index)
+			e.XORL(operand.U32(1<<batch-1), mask.As32())
+		}
 	})
 	e.MOVQ(moved, mem{Base: e.scalar("moved")})
 	e.finish(done)
