@@ -21,7 +21,7 @@ func (d *Dataset) chooseLoss(ctx context.Context, r *labelReader, p *Problem) er
 	var count int
 	switch {
 	case isText:
-		d.schema.Classes, count = r.classes.levels(d.reducer, loss.MaxClasses, false)
+		d.schema.Classes, count, _ = r.classes.levels(d.reducer, loss.MaxClasses, false)
 		d.noteLetterCase(d.schema.Target, d.schema.Classes)
 	case isClassifier:
 		d.schema.ClassValues = distinctLabels(r.Labels, loss.MaxClasses, d.reducer)

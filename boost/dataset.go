@@ -173,7 +173,13 @@ func (d *Dataset) checkRoles() error {
 	if len(s.Classes) > 0 && loss.Outputs(d.loss) > 1 && s.Offset != "" {
 		return errors.New("an offset would raise every class alike, so it has no meaning under softmax loss")
 	}
-	return loss.CheckRows(d.loss, s.Group != "", s.Event != "", s.Exposure != "", d.reducer.Ranks())
+	if err := loss.CheckRows(d.loss, s.Group != "", s.Event != "", s.Exposure != "", d.reducer.Ranks()); err != nil {
+		return err
+	}
+	if s.Event != "" && !slices.Contains(d.fitted.Events, 1) {
+		return fmt.Errorf("%s, column %q: every row is censored, so there is nothing to learn; mark an event with 1", d.source.source.Name(), s.Event)
+	}
+	return nil
 }
 
 func (d *Dataset) traits() learner.LossTraits {

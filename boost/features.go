@@ -23,9 +23,11 @@ func (d *Dataset) settleFeatures(ctx context.Context, censuses []census, dropSin
 	var empty []string
 	for j, feature := range d.schema.Features {
 		if feature.Kind == data.Text {
-			var distinct int
-			if feature.Levels, distinct = censuses[0].levels(d.reducer, tree.MaxBins, dropSingletons); distinct > len(feature.Levels) {
-				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; the %d rarest count as missing", feature.Name, distinct, distinct-len(feature.Levels)))
+			levels, distinct, likeID := censuses[0].levels(d.reducer, tree.MaxBins, dropSingletons)
+			if feature.Levels = levels; distinct > len(levels) {
+				d.notes = append(d.notes, fmt.Sprintf("column %q has %d different texts; the %d rarest count as missing", feature.Name, distinct, distinct-len(levels)))
+			} else if likeID {
+				d.notes = append(d.notes, fmt.Sprintf("column %q has a different text in most rows; if it is an ID, drop it", feature.Name))
 			}
 			d.noteLetterCase(feature.Name, feature.Levels)
 			censuses, filled[j] = censuses[1:], int64(distinct)

@@ -295,5 +295,8 @@ func TestUnusableLabelsAndWeightsAreNamed(t *testing.T) {
 		if p.loss == "logistic" || p.loss == "softmax" {
 			refuse(f.mapped("y", func(float64) float64 { return 1 }), `column "y"`, "same class")
 		}
+		if p.loss == "cox" {
+			refuse(f.mapped("event", func(float64) float64 { return 0 }), `column "event"`, "censored")
+		}
 	})
 }

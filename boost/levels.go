@@ -61,8 +61,8 @@ func (c *census) number(text string) int32 {
 }
 
 // levels returns, in order of text, the commonest texts over all ranks, and how
-// many there are in all.
-func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (levels []string, distinct int) {
+// many there are in all. It also says whether the column is like an ID.
+func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (levels []string, distinct int, likeID bool) {
 	all := c
 	if reducer.Ranks() > 1 {
 		all = &census{}
@@ -75,7 +75,7 @@ func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (le
 	}
 	levels = slices.Clone(all.Texts)
 	const manyLevels = 255
-	if dropSingletons && len(levels) > manyLevels && all.mostlySingletons() {
+	if likeID = len(levels) > manyLevels && all.mostlySingletons(); likeID && dropSingletons {
 		levels = slices.DeleteFunc(levels, func(text string) bool { return all.Counts[all.index[text]] == 1 })
 	}
 	if len(levels) > most {
@@ -84,7 +84,7 @@ func (c *census) levels(reducer team.Reducer, most int, dropSingletons bool) (le
 		levels = slices.DeleteFunc(levels, func(text string) bool { return all.Counts[all.index[text]] <= counts[most] })
 	}
 	slices.Sort(levels)
-	return levels, len(all.Texts)
+	return levels, len(all.Texts), likeID
 }
 
 // mostlySingletons says whether most rows have a text of their own, as in an ID.

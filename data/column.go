@@ -3,6 +3,7 @@ package data
 import (
 	"slices"
 
+	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/memory"
 )
 
@@ -41,9 +42,7 @@ func (c *Column) Floats(lo, hi int, buf []float64) []float64 {
 		return buf
 	case c.Float32 != nil:
 		buf = buf[:hi-lo]
-		for i, v := range c.Float32[lo:hi] {
-			buf[i] = float64(v)
-		}
+		kernel.FromSingles(buf, c.Float32[lo:hi])
 		return buf
 	default:
 		return c.Float64[lo:hi]

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,8 +16,8 @@ import (
 	"github.com/coppice-ml/coppice/boost/learner"
 	"github.com/coppice-ml/coppice/boost/recipe"
 	"github.com/coppice-ml/coppice/data"
-	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/internal/team/teamtest"
 	"github.com/coppice-ml/coppice/linear"
 )
 
@@ -164,38 +163,16 @@ func refused(t *testing.T, err error, words ...string) {
 	}
 }
 
-// rank is one of several goroutines that stand for processes.
-type rank struct {
-	own   int
-	pipes [][]chan []byte // from, to
-}
-
-func (r rank) Rank() int  { return r.own }
-func (r rank) Ranks() int { return len(r.pipes) }
-
-func (r rank) Gather(message []byte) [][]byte {
-	for _, pipe := range r.pipes[r.own] {
-		pipe <- slices.Clone(message)
-	}
-	return each(r.Ranks(), func(from int) []byte { return <-r.pipes[from][r.own] })
-}
-
-func (r rank) Sum(values []int64) {
-	shares := team.Gather(r, slices.Clone(values))
-	clear(values)
-	for _, share := range shares {
-		kernel.AddInts(values, share)
-	}
-}
-
 // onRanks cuts the rows at the given ends, and returns each rank's result.
 func onRanks[T any](ends []int, work func(reducer learner.Reducer, lo, hi int) T) []T {
-	pipes := each(len(ends), func(int) []chan []byte { return each(len(ends), func(int) chan []byte { return make(chan []byte, 2) }) })
 	results, starts := make([]T, len(ends)), append([]int{0}, ends...)
-	var running sync.WaitGroup
-	for i := range ends {
-		running.Go(func() { results[i] = work(rank{i, pipes}, starts[i], ends[i]) })
+	err := teamtest.Run(len(ends), func(reducer team.Reducer) error {
+		i := reducer.Rank()
+		results[i] = work(reducer, starts[i], ends[i])
+		return nil
+	})
+	if err != nil {
+		panic(err)
 	}
-	running.Wait()
 	return results
 }

@@ -5,11 +5,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
-	"github.com/coppice-ml/coppice/internal/kernel"
 	"github.com/coppice-ml/coppice/internal/team"
+	"github.com/coppice-ml/coppice/internal/team/teamtest"
 )
 
 // bare hides everything about a loss but its value and gradient, as a user's might be.
@@ -153,52 +152,19 @@ func lowest(f func(float64) float64, lo, hi float64) float64 {
 	return f(lo)
 }
 
-// meeting joins ranks that are goroutines.
-type meeting struct {
-	rank  int
-	mails [][]chan []byte // by sender and receiver
-}
-
-func (m meeting) Rank() int  { return m.rank }
-func (m meeting) Ranks() int { return len(m.mails) }
-
-func (m meeting) Gather(message []byte) (all [][]byte) {
-	for _, mail := range m.mails[m.rank] {
-		mail <- message
-	}
-	for _, from := range m.mails {
-		all = append(all, <-from[m.rank])
-	}
-	return all
-}
-
-func (m meeting) Sum(values []int64) {
-	shares := team.Gather(m, values)
-	clear(values)
-	for _, share := range shares {
-		kernel.AddInts(values, share)
-	}
-}
-
 // onRanks gives each rank the rows between two cuts, and returns what each found.
 func (d *sample) onRanks(t *testing.T, cuts []int, run func(*sample, *Objective) string) []string {
 	t.Helper()
 	cuts = slices.Concat([]int{0}, cuts, []int{len(d.Labels)})
-	mails, results := make([][]chan []byte, len(cuts)-1), make([]string, len(cuts)-1)
-	for from := range mails {
-		for range mails {
-			mails[from] = append(mails[from], make(chan []byte, 2))
-		}
+	results := make([]string, len(cuts)-1)
+	err := teamtest.Run(len(results), func(reducer team.Reducer) error {
+		rank := reducer.Rank()
+		share := d.share(cuts[rank], cuts[rank+1])
+		results[rank] = run(share, share.objectiveOn(t, 1, reducer))
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
-	var ranks sync.WaitGroup
-	for rank := range mails {
-		ranks.Add(1)
-		go func() {
-			defer ranks.Done()
-			share := d.share(cuts[rank], cuts[rank+1])
-			results[rank] = run(share, share.objectiveOn(t, 1, meeting{rank, mails}))
-		}()
-	}
-	ranks.Wait()
 	return results
 }

@@ -124,6 +124,7 @@ func MakePlan(ctx context.Context, source data.Source, p Planning) (*Plan, error
 		return nil, err
 	}
 	plan := &Plan{Format: planFormat, Version: planVersion, Target: p.Target, Drop: p.Drop, Categorical: p.Categorical, NoiseColumn: p.NoiseColumn}
+	plan.Notes = dataset.Notes()
 	if p.Future != nil {
 		planner.Future = p.scanner(dataset, p.Future, &plan.Unseen)
 	}

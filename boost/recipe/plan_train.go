@@ -38,6 +38,8 @@ type Plan struct {
 	NoiseColumn string   `json:"noise_column,omitempty"`
 	// Unseen counts each column's future values that are not among its categories.
 	Unseen map[string]int `json:"unseen,omitempty"`
+	// Notes says what was left out of the table, or perhaps should be.
+	Notes []string `json:"-"`
 	linear.Plan
 }
 

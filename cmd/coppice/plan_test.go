@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -56,5 +57,21 @@ func TestPlanThenTrain(t *testing.T) {
 		if text := printed(c.line, c.status); slices.ContainsFunc(c.words, func(word string) bool { return !strings.Contains(text, word) }) {
 			t.Errorf("%s printed %q, want %q in it", c.line, text, c.words)
 		}
+	}
+}
+
+func TestPlanPointsOutAnID(t *testing.T) {
+	t.Chdir(t.TempDir())
+	table := "name,x\n"
+	for i := range 300 {
+		table += fmt.Sprintf("row%d,%d\n", i, i%7)
+	}
+	if err := os.WriteFile("rows.csv", []byte(table), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	status := run(t.Context(), strings.Fields("plan rows.csv --radius 1 --noise-variance 1 --grid 0:3"), &out, &out)
+	if status != 0 || !strings.Contains(out.String(), `column "name" has a different text in most rows`) {
+		t.Errorf("status %d: %s", status, &out)
 	}
 }

@@ -48,6 +48,14 @@ func Max(dst, x, y []float64) {
 	}
 }
 
+// FromSingles sets dst to x.
+func FromSingles(dst []float64, x []float32) {
+	x = x[:len(dst)]
+	for i := fromSinglesVector(dst, x); i < len(dst); i++ {
+		dst[i] = float64(x[i])
+	}
+}
+
 // Scale sets dst to a * x.
 func Scale(dst []float64, a float64, x []float64) {
 	x = x[:len(dst)]

@@ -26,7 +26,7 @@ func (e *Edges) Bin(dst []uint8, values []float64) {
 	dst = dst[:len(values)]
 	i := binVector(dst, values, (*[256]float64)(e))
 	if active == AVX512 && i < len(values) {
-		var last [32]float64
+		var last [64]float64
 		var bins [len(last)]uint8
 		copy(last[:], values[i:])
 		binVector(bins[:], last[:], (*[256]float64)(e))

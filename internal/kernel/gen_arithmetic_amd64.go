@@ -133,6 +133,22 @@ func shiftIntsVector(dst []int64, by int64) int {
 }
 
 //go:noescape
+func fromSinglesAVX2(dst []float64, x []float32) int
+
+//go:noescape
+func fromSinglesAVX512(dst []float64, x []float32) int
+
+func fromSinglesVector(dst []float64, x []float32) int {
+	switch active {
+	case AVX512:
+		return fromSinglesAVX512(dst, x)
+	case AVX2:
+		return fromSinglesAVX2(dst, x)
+	}
+	return 0
+}
+
+//go:noescape
 func scaleAVX2(dst []float64, a float64, x []float64) int
 
 //go:noescape

@@ -438,6 +438,54 @@ l2:
 	VZEROUPPER
 	RET
 
+// func fromSinglesAVX2(dst []float64, x []float32) int
+// Requires: AVX, MMX+
+TEXT ·fromSinglesAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $0x00000000, BX
+	LEAQ -4(DX), DX
+	CMPQ BX, DX
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(CX)(BX*4)
+	VCVTPS2PD  (CX)(BX*4), Y0
+	VMOVUPD    Y0, (AX)(BX*8)
+	ADDQ       $0x00000004, BX
+	CMPQ       BX, DX
+	JLE        l1
+
+l2:
+	MOVQ BX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fromSinglesAVX512(dst []float64, x []float32) int
+// Requires: AVX, AVX512F, MMX+
+TEXT ·fromSinglesAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $0x00000000, BX
+	LEAQ -8(DX), DX
+	CMPQ BX, DX
+	JG   l2
+
+l1:
+	PREFETCHT1 4096(CX)(BX*4)
+	VCVTPS2PD  (CX)(BX*4), Z0
+	VMOVUPD    Z0, (AX)(BX*8)
+	ADDQ       $0x00000008, BX
+	CMPQ       BX, DX
+	JLE        l1
+
+l2:
+	MOVQ BX, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func scaleAVX2(dst []float64, a float64, x []float64) int
 // Requires: AVX, AVX2, MMX+
 TEXT ·scaleAVX2(SB), NOSPLIT, $0-64

@@ -20,6 +20,8 @@ func subIntsVector(dst, x []int64) int { return 0 }
 
 func shiftIntsVector(dst []int64, by int64) int { return 0 }
 
+func fromSinglesVector(dst []float64, x []float32) int { return 0 }
+
 func scaleVector(dst []float64, a float64, x []float64) int { return 0 }
 
 func addScaledVector(dst, x []float64, a float64, y []float64) int { return 0 }

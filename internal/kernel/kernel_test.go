@@ -73,6 +73,13 @@ func TestElementwiseKernelsMatchGo(t *testing.T) {
 			Logistic(values, dst, x, slices.Clone(x), y)
 			Add(x, x, values)
 		},
+		"FromSingles": func(dst, x, _ []float64) {
+			var singles []float32
+			for _, value := range x {
+				singles = append(singles, float32(value))
+			}
+			FromSingles(dst, singles)
+		},
 		"ExpBelow":           func(dst, x, y []float64) { ExpBelow(dst, x, y, magnitudes(slices.Clone(y))) },
 		"SoftmaxDerivatives": func(dst, x, y []float64) { SoftmaxDerivatives(x, dst, y) },
 		"AddMoments":         func(dst, x, y []float64) { AddMoments(dst, x, slices.Clone(x), y) },

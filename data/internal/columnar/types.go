@@ -13,6 +13,7 @@ import (
 	"github.com/coppice-ml/coppice/data"
 	"github.com/coppice-ml/coppice/data/internal/literal"
 	"github.com/coppice-ml/coppice/data/internal/raw"
+	"github.com/coppice-ml/coppice/internal/kernel"
 )
 
 // Form is how a value is laid out in bytes.
@@ -175,7 +176,7 @@ func decodeFloats(dst []float64, values []byte, width int) {
 			dst[i] = widenHalf(half)
 		}
 	case 4:
-		widen[float32](dst, values)
+		kernel.FromSingles(dst, raw.View[float32](values))
 	default:
 		copy(raw.Bytes(dst), values)
 	}

@@ -32,6 +32,15 @@ func arithmetic(f *family) {
 		by := e.broadcast("by")
 		e.finish(e.each([]string{"dst"}, func(at []mem) { e.VMOVUPD(e.addInt(by, at[0]), at[0]) }))
 	})
+	f.kernel("fromSingles", "dst []float64, x []float32", func(e *emitter) {
+		dst, x := e.base("dst"), e.base("x")
+		e.finish(e.loop(e.length("dst"), e.lanes, func(i reg.Register) {
+			doubles, at := e.vector(), mem{Base: x, Index: i, Scale: 4}
+			e.prefetchBlock(at)
+			e.VCVTPS2PD(at, doubles)
+			e.VMOVUPD(doubles, mem{Base: dst, Index: i, Scale: 8})
+		}))
+	})
 	f.kernel("scale", "dst []float64, a float64, x []float64", func(e *emitter) {
 		a := e.broadcast("a")
 		e.finish(e.each([]string{"dst", "x"}, func(at []mem) { e.VMOVUPD(e.mul(a, at[1]), at[0]) }))

@@ -18,46 +18,46 @@ func init() {
 }
 
 // binByPermutes fetches each level of the search tree with permutes, which beat
-// gathers. Several searches share each load of the edges.
+// gathers. Eight searches take each level in turn, to hide its latency.
 func binByPermutes(e *emitter) {
-	const searches = 4
+	const searches = 8
 	dst, values, edges := e.base("dst"), e.base("values"), e.scalar("edges")
-	b, one := bundler{e, searches}, e.load(e.table(1))
+	one := e.load(e.table(1))
+	// fetch picks among the edges in some registers by a node's low bits.
+	var fetch func(level []vector, node vector) vector
+	fetch = func(level []vector, node vector) vector {
+		if len(level) == 2 {
+			edge := e.load(node)
+			e.VPERMI2PD(level[1], level[0], edge)
+			return edge
+		}
+		edge, isUpper := fetch(level[:len(level)/2], node), e.K()
+		upper := fetch(level[len(level)/2:], node)
+		e.VPTESTMQ(e.table(uint64(4*len(level))), node, isUpper)
+		e.assign(edge, isUpper, upper)
+		return edge
+	}
 	e.finish(e.loop(e.length("values"), searches*e.lanes, func(i reg.Register) {
-		x := b.each(func(v int) op {
-			at := mem{Base: values, Index: i, Scale: 8, Disp: 64 * v}
-			e.PREFETCHT1(at.Offset(4096))
-			return e.load(at)
-		})
-		node := b.each(func(int) op { return e.load(one) })
-		// fetch picks among count edges by the nodes' low bits.
-		var fetch func(first, count int) bundle
-		fetch = func(first, count int) bundle {
-			if count <= 16 {
-				low, high := e.load(mem{Base: edges, Disp: 8 * first}), e.load(mem{Base: edges, Disp: 8*first + 64})
-				return b.each(func(v int) op {
-					edge := e.load(low)
-					e.VPERMT2PD(high, node[v], edge)
-					return edge
-				})
-			}
-			lower, upper := fetch(first, count/2), fetch(first+count/2, count/2)
-			for v := range lower {
-				isUpper := e.K()
-				e.VPTESTMQ(e.table(uint64(count/2)), node[v], isUpper)
-				e.assign(lower[v].(vector), isUpper, upper[v].(vector))
-			}
-			return lower
+		var nodes [searches]vector
+		at := func(v int) mem { return mem{Base: values, Index: i, Scale: 8, Disp: 64 * v} }
+		for v := range nodes {
+			e.PREFETCHT1(at(v).Offset(4096))
+			nodes[v] = e.load(one)
 		}
-		for level := range 8 {
-			for v, edge := range fetch(1<<level&^15, 1<<level) {
-				e.VPADDQ(node[v], node[v], node[v])
-				e.VPADDQ(one, node[v], e.where(comparison{x[v].(vector), greater, edge}), node[v])
+		for depth := range 8 {
+			level := make([]vector, max(2, 1<<depth/8))
+			for k := range level {
+				level[k] = e.load(mem{Base: edges, Disp: 8*(1<<depth&^15) + 64*k})
+			}
+			for v, node := range nodes {
+				right := e.where(comparison{fetch(level, node), less, at(v)})
+				e.VPADDQ(node, node, node)
+				e.VPADDQ(one, node, right, node)
 			}
 		}
-		for v := range node {
-			e.VPADDQ(one, node[v], e.where(comparison{x[v].(vector), ordered, x[v]}), node[v])
-			e.VPMOVQB(node[v], mem{Base: dst, Index: i, Scale: 1, Disp: 8 * v})
+		for v, node := range nodes {
+			e.VPADDQ(one, node, e.where(comparison{e.load(at(v)), ordered, at(v)}), node)
+			e.VPMOVQB(node, mem{Base: dst, Index: i, Scale: 1, Disp: 8 * v})
 		}
 	}))
 }

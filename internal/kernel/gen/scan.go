@@ -16,6 +16,7 @@ func init() {
 // The predicates of VCMPPD.
 const (
 	equal       = operand.U8(0x00)
+	less        = operand.U8(0x11)
 	lessOrEqual = operand.U8(0x12)
 	ordered     = operand.U8(0x07)
 	unordered   = operand.U8(0x03)
