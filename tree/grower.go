@@ -24,10 +24,11 @@ type grower struct {
 	together     *expander
 	alone        []*expander // by worker; nil if every leaf is shared out
 
-	lastWeakest float64 // the least gain in the last tree, in integer units; or 0
-	usable      []bool  // the tree's columns
-	leafOf      []uint16
-	leafOfSet   []uint16
+	hopelessUnder, promisingOver float64 // gains, in integer units
+
+	usable    []bool // the tree's columns
+	leafOf    []uint16
+	leafOfSet []uint16
 
 	// The mutex guards all that follows while workers expand leaves alone.
 	mutex      sync.Mutex
@@ -66,7 +67,9 @@ type node struct {
 }
 
 // grow writes each row's leaf. It returns false if the packed residuals proved too coarse.
-func (g *grower) grow(sample []uint64, stream random.Stream, leafOf []uint16) bool {
+func (g *grower) grow(sample []uint64, stream random.Stream, leafOf []uint16, f *forecast) bool {
+	hopeless, promising := f.bounds()
+	g.hopelessUnder, g.promisingOver = g.packer.inUnits(hopeless), g.packer.inUnits(promising)
 	g.start(sample, stream)
 	for g.commit(); !g.finished(); {
 		g.expandNext()
@@ -75,18 +78,24 @@ func (g *grower) grow(sample []uint64, stream random.Stream, leafOf []uint16) bo
 	for i := range g.nodes {
 		g.histograms.release(&g.nodes[i])
 	}
+	wasted := 0
 	for _, n := range g.leaves {
-		g.assign(n, uint16(n.leaf))
+		wasted += g.assign(n, uint16(n.leaf))
+	}
+	if !g.tooCoarse {
+		f.learn(g.splits, wasted)
 	}
 	g.pool.Run(len(g.shards), g.labelTask)
 	return !g.tooCoarse
 }
 
-// assign gives a leaf the sets that uncommitted expansions have cut it into.
-func (g *grower) assign(n *node, leaf uint16) {
+// assign gives a leaf the sets that uncommitted expansions have cut it into. It
+// counts those that were promising.
+func (g *grower) assign(n *node, leaf uint16) (wasted int) {
 	for g.leafOfSet[n.set] = leaf; n.smaller != nil; n = n.larger {
-		g.assign(n.smaller, leaf)
+		wasted += asInt(g.isPromising(n)) + g.assign(n.smaller, leaf)
 	}
+	return wasted
 }
 
 func (g *grower) start(sample []uint64, stream random.Stream) {

@@ -6,16 +6,15 @@ import (
 	"github.com/coppice-ml/coppice/internal/team"
 )
 
-// Leaves are expanded in the order that suits the caches and the workers, which
-// the last tree's weakest split helps to foresee. A leaf that gains well over it
-// is promising, and is expanded while its rows and histogram are still in the cache.
-// One that gains well under it gives its histogram back. Small leaves go one to a
-// worker, since they are too small to share out.
-const promisingFrom, hopelessUnder = 1.25, 0.5
+// Leaves are expanded in the order that suits the caches and the workers. A
+// promising leaf is expanded while its rows and histogram are still in the cache,
+// and a hopeless one gives its histogram back. Small leaves go one to a worker,
+// since they are too small to share out.
 
 // expandNext expands one leaf on all workers, or many small ones.
 func (g *grower) expandNext() {
 	g.promising = slices.DeleteFunc(g.promising, func(n *node) bool { return n.smaller != nil || !g.mayRunAhead() })
+	// The newest promising leaf goes first, but large ones before any small one.
 	next := g.queue[len(g.queue)-1]
 	for _, n := range g.promising {
 		if !g.suitsOneWorker(n) || g.suitsOneWorker(next) || !g.isPromising(next) {
@@ -49,7 +48,7 @@ func (g *grower) end(n *node, worker int) {
 	for _, child := range [...]*node{n.larger, n.smaller} {
 		if child.worker = worker; g.isPromising(child) {
 			g.promising = append(g.promising, child)
-		} else if child.best.gain < hopelessUnder*g.lastWeakest {
+		} else if child.best.gain < g.hopelessUnder {
 			g.histograms.release(child)
 		}
 	}
@@ -57,7 +56,7 @@ func (g *grower) end(n *node, worker int) {
 }
 
 func (g *grower) isPromising(n *node) bool {
-	return g.lastWeakest > 0 && n.best.gain > promisingFrom*g.lastWeakest && g.worthSplitting(n)
+	return n.best.gain > g.promisingOver && g.worthSplitting(n)
 }
 
 // mayRunAhead bounds the work and memory that a wrong promise can cost.

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -32,6 +31,7 @@ type output struct {
 	Tree
 	leafOf     []uint16
 	curvatures []float64
+	forecast   forecast
 	err        error
 }
 
@@ -137,10 +137,7 @@ func (t *trainer) fitOutput(g *grower, o *output) error {
 		if !p.flat() {
 			p.pack(narrow)
 		}
-		if g.lastWeakest = 0; len(o.Splits) > 0 {
-			g.lastWeakest = p.inUnits(slices.MinFunc(o.Splits, func(a, b Split) int { return cmp.Compare(a.Gain, b.Gain) }).Gain)
-		}
-		grown = g.grow(t.residuals.Sample(), stream, o.leafOf)
+		grown = g.grow(t.residuals.Sample(), stream, o.leafOf, &o.forecast)
 	}
 
 	count := len(g.leaves)
