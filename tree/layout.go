@@ -127,11 +127,10 @@ func keepUsed(spare, groups []group, usable []bool) []group {
 }
 
 func (l *layout) cutShards(workers int, pool *team.Pool) {
-	// Several shards a worker even out a table that is sorted, and a shard of
-	// bounded size keeps its lists in the cache.
-	const fewestRows, usualRows, mostRows = 8192, 1 << 16, 1 << 18
+	// Each shard costs a split a wait for memory, but a huge one would outgrow the cache.
+	const fewestRows, usualRows = 8192, 1 << 18
 	count := max(1, min(workers, l.rows/fewestRows))
-	count *= max(1, min(4, l.rows/(count*usualRows)), l.rows/(count*mostRows))
+	count *= max(1, l.rows/(count*usualRows))
 	for i := range count + 1 {
 		l.edges = append(l.edges, min(64*(i*wholeWords(l.rows)/count), l.rows))
 	}
