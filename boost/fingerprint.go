@@ -31,9 +31,11 @@ func newFingerprint(pool *team.Pool) *fingerprint {
 
 func (f *fingerprint) add(firstRow, rows, firstColumn int, columns []data.Column) {
 	f.rowKeys = slices.Grow(f.rowKeys[:0], rows)[:rows]
-	for i := range f.rowKeys {
-		f.rowKeys[i] = random.Stream(1).At(firstRow+i) | 1<<32 | 1
-	}
+	team.NewSweep(f.pool, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			f.rowKeys[i] = random.Stream(1).At(firstRow+i) | 1<<32 | 1
+		}
+	}).Run(0, rows)
 	f.pool.Run(len(columns), func(worker, j int) {
 		share := &f.shares[worker]
 		share.sum += hashColumn(&columns[j], f.rowKeys, share.buffer[:]) * (random.Stream(2).At(firstColumn+j) | 1)
@@ -90,7 +92,7 @@ func (d *Dataset) fingerprint() string {
 	}
 	labels := newFingerprint(d.pool)
 	for j, values := range [][]float64{d.fitted.Labels, d.fitted.Weights, d.fitted.baseline, d.fitted.Events} {
-		const chunk = 4096
+		const chunk = 1 << 16
 		for lo := 0; lo < len(values); lo += chunk {
 			part := values[lo:min(lo+chunk, len(values))]
 			labels.add(d.rows.FirstRow+lo, len(part), -1-j, []data.Column{{Float64: part}})

@@ -104,11 +104,11 @@ func sharedColumns(ctx context.Context, rows *learner.Data, bins int, pool *team
 			return nil, err
 		}
 		err = fillColumns(ctx, rows, columns, pool)
-		for j := range columns {
+		pool.Run(len(columns), func(_, j int) {
 			if c := &columns[j]; c.storage == inBytes && bytes.IndexByte(c.bytes[:rows.Rows], 0) < 0 {
 				c.firstBin = 1
 			}
-		}
+		})
 		return columns, err
 	})
 }

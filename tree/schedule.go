@@ -131,7 +131,11 @@ func (g *grower) claimQueued(worker int) (claimed *node) {
 }
 
 func (g *grower) suitsOneWorker(n *node) bool {
-	// In cell updates, which take a cycle each. Many workers would lack leaves sooner.
-	const mostForAll, leastWorthSharing = 1 << 21, 1 << 17
-	return g.alone != nil && (n.expanded || g.together.work(int(g.rows(n.total))/3) < max(mostForAll/len(g.alone), leastWorthSharing))
+	// In cell updates, which take a cycle each. The fewer leaves a worker gets, the
+	// smaller they must be for the workers to end together.
+	const perLeaf, least, most = 1 << 13, 1 << 17, 1 << 20
+	if g.alone == nil {
+		return false
+	}
+	return n.expanded || g.together.work(int(g.rows(n.total))/3) < min(max(perLeaf*g.settings.Leaves/len(g.alone), least), most)
 }
