@@ -34,8 +34,10 @@ type rowSet struct {
 
 func (s *shard) init(lo, hi, fitted, sets int, peaks []int32) {
 	// Below this share of the rows, visiting each beats passing over all.
+	// A tiny shard gains less from bitmaps than its workers lose by sharing them.
+	const tiny = 4096
 	share := 24
-	if kernel.Active() == kernel.Go {
+	if kernel.Active() == kernel.Go || hi-lo <= tiny {
 		share = 1
 	}
 	s.lo, s.hi, s.fitted, s.longestList, s.peaks = lo, hi, uint32(fitted), (hi-lo)/share, peaks

@@ -34,7 +34,8 @@ type Data struct {
 	Pool    *Pool
 	Reducer Reducer
 
-	// ScanRows and ScanWatched read the features in order, and may be called again.
+	// ScanRows and ScanWatched read the features in order, and may be called again,
+	// but not from a task of Pool, which they use.
 	ScanRows, ScanWatched Scanner
 
 	// Seed is the run's.
