@@ -278,10 +278,17 @@ func TestInterruptBeforeTheFirstRoundGivesNoCheckpoint(t *testing.T) {
 	}
 }
 
-func TestRoundAllocatesOnlyItsFunction(t *testing.T) {
-	for _, p := range allPairs() {
+func TestRoundAllocatesOnlyItsFunction(t *testing.T) { checkRoundAllocations(t, allPairs(), 700) }
+
+func TestRoundOnLeavesThatWorkersShareAllocatesNoMore(t *testing.T) {
+	checkRoundAllocations(t, []pair{{"logistic", "tree"}}, 150_000)
+}
+
+func checkRoundAllocations(t *testing.T, pairs []pair, rows int) {
+	t.Helper()
+	for _, p := range pairs {
 		ctx, r := context.Background(), p.recipe("rounds=1000 weight=w row_fraction=0.8")
-		dataset, err := recipe.Prepare(ctx, weighted(generate(p.loss, 700, 1)).without("kind").table(), r, recipe.Inputs{Threads: 2})
+		dataset, err := recipe.Prepare(ctx, weighted(generate(p.loss, rows, 1)).without("kind").table(), r, recipe.Inputs{Threads: 2})
 		must(t, err)
 		method, err := r.Method()
 		must(t, err)
