@@ -67,3 +67,10 @@ func (b *bundle) cells() int {
 	}
 	return kernel.ColumnCells
 }
+
+func totalCells(bundles []bundle) (cells int) {
+	for i := range bundles {
+		cells += bundles[i].cells()
+	}
+	return cells
+}

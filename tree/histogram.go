@@ -30,11 +30,7 @@ type accumulator struct {
 func newAccumulator(l *layout, p *packer) *accumulator {
 	cells, bins := 0, 0
 	for _, g := range l.groups {
-		size := 0
-		for i := range g.bundles {
-			size += g.bundles[i].cells()
-		}
-		cells = max(cells, size)
+		cells = max(cells, totalCells(g.bundles))
 	}
 	for j := range l.columns {
 		bins = max(bins, l.columns[j].bins)

@@ -62,13 +62,9 @@ func newLayout(columns []column, fitted, watched, leaves, workers int, pool *tea
 	}
 	first := len(l.groups)
 	for kind, bundles := range sparse {
-		// A group's cells should fit in the second-level cache, and a row should have several entries in each.
+		// A group's cells should stay in the cache, and a row should have many entries in each.
 		const cellsPerGroup, entriesPerRow = 1 << 18, 16
-		cells := 0
-		for i := range bundles {
-			cells += bundles[i].cells()
-		}
-		count := min(cells/cellsPerGroup, entries/max(1, fitted)/entriesPerRow)
+		count := min(totalCells(bundles)/cellsPerGroup, entries/max(1, fitted)/entriesPerRow)
 		for _, part := range evenParts(bundles, max(1, count/workers)*workers) {
 			l.groups = append(l.groups, group{bundles: part, crowded: kind == 1})
 		}

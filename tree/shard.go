@@ -33,9 +33,9 @@ type rowSet struct {
 }
 
 func (s *shard) init(lo, hi, fitted, sets int, peaks []int32) {
-	// Below this share of the rows, visiting each beats passing over all.
 	// A tiny shard gains less from bitmaps than its workers lose by sharing them.
 	const tiny = 4096
+	// Below this share of the rows, visiting each beats passing over all.
 	share := 24
 	if kernel.Active() == kernel.Go || hi-lo <= tiny {
 		share = 1

@@ -65,9 +65,7 @@ func (j *benchJob) run(ctx context.Context, path string) error {
 	bar := j.newProgress()
 	settings.Prepared = func(dataset *boost.Dataset) {
 		j.tables.notes()
-		for _, note := range dataset.Notes() {
-			j.note("note: " + note)
-		}
+		j.noteEach(dataset.Notes())
 		if settings.Shared.Loss == "" {
 			j.note(fmt.Sprintf("Target %q: %s loss, chosen from the labels", dataset.Schema().Target, dataset.Loss().Name()))
 		}

@@ -48,9 +48,7 @@ func (t *tables) open(path string) (data.Source, error) {
 func (t *tables) notes() {
 	for _, source := range t.opened {
 		if noter, ok := source.(data.Noter); ok {
-			for _, note := range noter.Notes() {
-				t.app.note("note: " + note)
-			}
+			t.app.noteEach(noter.Notes())
 		}
 	}
 }

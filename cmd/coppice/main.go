@@ -99,6 +99,12 @@ func (a *app) note(text string) {
 	}
 }
 
+func (a *app) noteEach(notes []string) {
+	for _, note := range notes {
+		a.note("note: " + note)
+	}
+}
+
 // warn is a note that --quiet does not hide.
 func (a *app) warn(text string) { _, _ = fmt.Fprintln(a.stderr, text) }
 

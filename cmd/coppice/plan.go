@@ -114,9 +114,7 @@ func (j *planJob) run(ctx context.Context, path string) (err error) {
 
 func (j *planJob) warnOf(plan *recipe.Plan, source data.Source) {
 	j.tables.notes()
-	for _, note := range plan.Notes {
-		j.note("note: " + note)
-	}
+	j.noteEach(plan.Notes)
 	j.warnUnseen(plan.Unseen)
 	if plan.Capped && j.planning.Grid == nil {
 		j.warn(fmt.Sprintf("warning: the search hit its cap of %d rounds, and a later round has a lower risk; widen --grid, or try --learner ridge", plan.LastRound))

@@ -18,9 +18,7 @@ import (
 // describeTable says what was read and chosen.
 func (j *trainJob) describeTable(name string, dataset *boost.Dataset, given recipe.Recipe) {
 	j.tables.notes()
-	for _, note := range dataset.Notes() {
-		j.note("note: " + note)
-	}
+	j.noteEach(dataset.Notes())
 	if j.json || j.quiet {
 		return
 	}

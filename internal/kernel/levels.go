@@ -3,6 +3,8 @@ package kernel
 import (
 	"math"
 	"unsafe"
+
+	"github.com/coppice-ml/coppice/internal/radix"
 )
 
 // LevelOrder orders the bins of a node's histogram by their mean gradient, shrunk
@@ -22,8 +24,7 @@ func (o *LevelOrder) Key(gradient, mass int64, bin int) (key uint64, gain float6
 	curvature := float64(mass >> (o.CountBits & 63))
 	excess := float64(gradient) - float64(o.Mean*curvature)
 	curvature += unrounded
-	bits := math.Float64bits(excess / (curvature + o.Smoothing))
-	return (bits^(uint64(int64(bits)>>63)|signBit))&^math.MaxUint32 | uint64(bin), float64(excess*excess) / curvature
+	return radix.Key(excess/(curvature+o.Smoothing))&^math.MaxUint32 | uint64(bin), float64(excess*excess) / curvature
 }
 
 // Keys sets the Key of each bin of a cumulative histogram, or 0 if it has no rows.
